@@ -1,0 +1,1 @@
+"""The Loihi target: integer cores, run on an emulator."""
