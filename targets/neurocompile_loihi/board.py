@@ -1,0 +1,242 @@
+"""The cores as the chip holds them.
+
+Whatever is numerous is stored as columns that span the whole board, in the order of the cores.
+A spike goes this way:
+
+    sender -> its routes -> an input axon each -> a row of the axon's table -> compartments
+
+The senders are the compartments, followed by the host's spike sources.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurocompile.errors import InputError
+
+from . import limits
+from .fields import format_key, profile_key, row_bits
+from .network import SpikeSource
+from .ragged import Ints, count_distinct, owners, starts_of, totals
+
+DISCRETE, POP16, POP32 = 0, 16, 32
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """What a set of compartments is for. They may be spread over many cores."""
+
+    name: str
+    part: str
+    role: str
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """A core of `size` compartments, one of the four in tile (x, y) of its chip."""
+
+    size: int
+    vmin: int
+    vmax: int
+    chip: int
+    x: int
+    y: int
+
+
+@dataclass(frozen=True, eq=False)
+class CompartmentColumns:
+    """An entry per compartment, which is number `member` of `Board.groups[group]`."""
+
+    group: Ints
+    member: Ints
+    bias: Ints
+    vth: Ints
+    decay_u: Ints
+    decay_v: Ints
+    refract_delay: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """An entry per synapse table: some input axons of a core and their rows, in one format.
+
+    The targets of a dense row are consecutive, so the chip stores no indices for it. In a
+    DISCRETE table each axon has its own row. In a POP16 or POP32 table axons may share rows,
+    and each row has `atoms` equal parts, of which a spike picks one.
+    """
+
+    core: Ints
+    exponent: Ints
+    dense: NDArray[np.bool_]
+    index_bits: Ints
+    pop_type: Ints
+    atoms: Ints
+    axon_starts: Ints
+    row_starts: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Axons:
+    """An entry per input axon: its row, and a base that is added to the row's targets."""
+
+    row: Ints
+    base: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The synapses, row by row. A target counts from the first compartment of the core."""
+
+    starts: Ints
+    target: Ints
+    mantissa: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Routes:
+    """Where spikes go, sender by sender. Many senders may share an input axon."""
+
+    starts: Ints
+    axon: Ints
+    atom: Ints
+
+
+class Load(NamedTuple):
+    """What each core uses of each resource in `limits.CORE_LIMITS`."""
+
+    compartments: Ints
+    input_axons: Ints
+    output_slots: Ints
+    synapse_bits: Ints
+    compartment_profiles: Ints
+    vth_profiles: Ints
+    synapse_formats: Ints
+
+
+class Deliveries(NamedTuple):
+    """For each route, the synapses that it drives and the compartment that is their target 0."""
+
+    first_synapse: Ints
+    length: Ints
+    origin: Ints
+    table: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    groups: tuple[Group, ...]
+    spike_sources: tuple[SpikeSource, ...]
+    cores: tuple[Core, ...]
+    columns: CompartmentColumns
+    tables: Tables
+    axons: Axons
+    rows: Rows
+    routes: Routes
+
+    @property
+    def n_compartments(self) -> int:
+        return int(self.core_starts[-1])
+
+    @property
+    def n_sources(self) -> int:
+        return int(self.source_starts[-1])
+
+    @property
+    def chips(self) -> int:
+        return len({core.chip for core in self.cores})
+
+    @cached_property
+    def core_starts(self) -> Ints:
+        return starts_of([core.size for core in self.cores])
+
+    @cached_property
+    def source_starts(self) -> Ints:
+        return starts_of([source.size for source in self.spike_sources])
+
+    @cached_property
+    def group_starts(self) -> Ints:
+        return starts_of([group.size for group in self.groups])
+
+    def compartments(self, group_name: str) -> Ints:
+        """The board's index of each compartment of a group, in the group's own order."""
+        if group_name not in self._group_members:
+            raise InputError(f"The cores hold no group of compartments named {group_name!r}.")
+        return self._group_members[group_name].copy()
+
+    def sources(self, source_name: str) -> Ints:
+        """The columns that a spike source has in the matrix of input spikes."""
+        if source_name not in self._source_columns:
+            raise InputError(f"The cores have no spike source named {source_name!r}.")
+        return self._source_columns[source_name].copy()
+
+    def senders(self, name: str) -> Ints:
+        """The indices in `routes` of a group or a spike source."""
+        if name in self._source_columns:
+            return self.n_compartments + self.sources(name)
+        return self.compartments(name)
+
+    def part_of(self, compartment: int) -> str:
+        return self.groups[self.columns.group[compartment]].part
+
+    def synapse_exponents(self) -> Ints:
+        synapses = np.diff(self.rows.starts[self.tables.row_starts])
+        return np.repeat(self.tables.exponent.astype(np.int8), synapses)
+
+    def weights(self) -> NDArray[np.int32]:
+        """What each synapse adds to q."""
+        weights = self.rows.mantissa.astype(np.int32)
+        weights <<= limits.WEIGHT_SHIFT + self.synapse_exponents()
+        return weights
+
+    def deliveries(self) -> Deliveries:
+        table = owners(self.tables.axon_starts)[self.routes.axon]
+        row = self.axons.row[self.routes.axon]
+        length = np.diff(self.rows.starts)[row] // self.tables.atoms[table]
+        return Deliveries(
+            first_synapse=self.rows.starts[row] + self.routes.atom * length,
+            length=length,
+            origin=self.core_starts[self.tables.core[table]] + self.axons.base[self.routes.axon],
+            table=table,
+        )
+
+    @cached_property
+    def load(self) -> Load:
+        n_cores, tables, columns = len(self.cores), self.tables, self.columns
+        core_of = owners(self.core_starts)
+        row_table = owners(tables.row_starts)
+        bits = row_bits(np.diff(self.rows.starts), (tables.index_bits * ~tables.dense)[row_table])
+        slots_per_axon = np.where(tables.pop_type == POP32, 2, 1)[owners(tables.axon_starts)]
+        slots_so_far = starts_of(slots_per_axon[self.routes.axon])
+        profiles = profile_key(columns.decay_u, columns.decay_v, columns.refract_delay)
+        formats = format_key(tables.exponent, tables.dense, tables.index_bits)
+        return Load(
+            compartments=np.diff(self.core_starts),
+            input_axons=totals(tables.core, np.diff(tables.axon_starts), n_cores),
+            output_slots=np.diff(slots_so_far[self.routes.starts[self.core_starts]]),
+            synapse_bits=totals(tables.core[row_table], bits, n_cores),
+            compartment_profiles=count_distinct(core_of, profiles, n_cores),
+            vth_profiles=count_distinct(core_of, columns.vth, n_cores),
+            synapse_formats=count_distinct(tables.core, formats, n_cores),
+        )
+
+    @cached_property
+    def _group_members(self) -> dict[str, Ints]:
+        in_order = np.empty(self.n_compartments, np.int64)
+        rank = self.group_starts[self.columns.group] + self.columns.member
+        in_order[rank] = np.arange(self.n_compartments)
+        members = np.split(in_order, self.group_starts[1:-1])
+        return {group.name: members[number] for number, group in enumerate(self.groups)}
+
+    @cached_property
+    def _source_columns(self) -> dict[str, Ints]:
+        return {
+            source.name: np.arange(start, start + source.size)
+            for source, start in zip(self.spike_sources, self.source_starts[:-1], strict=True)
+        }
+
+
+RECORDS = (Board, Group, SpikeSource, Core, CompartmentColumns, Tables, Axons, Rows, Routes)

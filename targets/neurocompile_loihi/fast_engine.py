@@ -1,0 +1,72 @@
+"""The default engine: equal to nengo-loihi's emulator bit for bit, in one Numba kernel."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import kernel
+from .board import Board
+from .engine import Engine, Overflow
+from .ragged import owners, run_starts
+
+
+class FastEngine(Engine):
+    def _start(self) -> dict[str, NDArray[Any]]:
+        board, readout, size = self.board, self.readout, self.board.n_compartments
+        q, u, v = np.zeros((3, size), np.int32)
+        bias = board.columns.bias.astype(np.int32)
+        refractory, spiked = np.zeros(size, np.int8), np.zeros(size, np.uint8)
+        self._arrays = (
+            _runs(board),
+            board.routes.starts.astype(np.uint32),
+            _routes(board),
+            board.rows.target.astype(np.uint16),
+            self._state["weights"],
+            readout.spikes.indptr.astype(np.uint32),
+            readout.spikes.indices.astype(np.uint32),
+            readout.spikes.data,
+            readout.voltages.astype(np.uint32),
+            *(q, u, v, bias, refractory, spiked),
+            self._state["spikes"],
+            self._state["source_spikes"],
+            np.zeros(size + board.n_sources, np.uint32),
+        )
+        return {"u": u, "v": v, "bias": bias, "refractory": refractory, "spiked": spiked}
+
+    def _run(
+        self,
+        source_spikes: NDArray[np.uint8],
+        outputs: NDArray[np.float64],
+        voltages: NDArray[np.int32],
+    ) -> Overflow | None:
+        result = kernel.run_ticks(source_spikes, outputs, voltages, not self.wrap, *self._arrays)
+        return None if result[0] == kernel.NONE else Overflow(*result)
+
+
+def _runs(board: Board) -> NDArray[np.void]:
+    core, columns = owners(board.core_starts), board.columns
+    parameters = {
+        "decay_u": columns.decay_u,
+        "decay_v": columns.decay_v,
+        "vth": columns.vth,
+        "refract_delay": columns.refract_delay,
+        "vmin": np.array([each.vmin for each in board.cores])[core],
+        "vmax": np.array([each.vmax for each in board.cores])[core],
+    }
+    starts = run_starts(columns.group, *parameters.values())
+    runs = np.empty(len(starts) - 1, kernel.RUN)
+    runs["start"], runs["stop"] = starts[:-1], starts[1:]
+    for name, values in parameters.items():
+        runs[name] = values[starts[:-1]]
+    return runs
+
+
+def _routes(board: Board) -> NDArray[np.void]:
+    deliveries = board.deliveries()
+    dense = board.tables.dense[deliveries.table]
+    routes = np.empty(len(dense), kernel.ROUTE)
+    routes["first"], routes["length"] = deliveries.first_synapse, deliveries.length
+    routes["origin"] = deliveries.origin + dense * board.rows.target[deliveries.first_synapse]
+    routes["dense"] = dense
+    return routes
