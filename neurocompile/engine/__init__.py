@@ -1,0 +1,1 @@
+"""The ideal and reference targets, and the flat form of a circuit that they run."""

@@ -1,0 +1,52 @@
+"""Calls the user's Python in mid-step, and holds it to its declaration."""
+
+import numpy as np
+
+from neurocompile.errors import Error, RunError
+from neurocompile.ir.nodes import Host, Map
+from neurocompile.maths.arrays import Array
+
+
+def begin(node: Host | Map) -> None:
+    """Get a function ready for a run from time zero."""
+    if not isinstance(node, Host):
+        return
+    if node.call is None:
+        raise RunError(
+            f"{node.origin}: its function was not saved.\n"
+            f"Bind it again: nc.load(path, functions={{{node.name!r}: function}})."
+        )
+    if hasattr(node.call, "reset"):
+        node.call.reset()
+
+
+def call(node: Host | Map, time: float, value: Array) -> Array:
+    result = node.function.at(value[None])[0] if isinstance(node, Map) else ask(node, time, value)
+    if not np.isfinite(result).all():
+        raise RunError(
+            f"{node.origin}: its function gave {result} at t = {time:g} s.\n"
+            "It must give finite numbers."
+        )
+    return result
+
+
+def ask(host: Host, time: float, value: Array) -> Array:
+    assert host.call is not None
+    try:
+        answer = host.call(time, value)
+        result = np.array(answer if host.size_out else (), dtype=float).ravel()
+    except Error:
+        raise
+    except Exception as error:
+        raise RunError(
+            f"{host.origin}: its function failed at t = {time:g} s "
+            f"({type(error).__name__}: {error}).\n"
+            f"It must take the time and a vector of {host.size_in}, "
+            f"and give {host.size_out} number(s)."
+        ) from error
+    if len(result) != host.size_out:
+        raise RunError(
+            f"{host.origin}: its function gave {len(result)} number(s) at t = {time:g} s.\n"
+            f"Give {host.size_out}, or change size_out."
+        )
+    return result

@@ -1,0 +1,164 @@
+"""The reference engine's inner loop. Arrays drive it, so one compiled copy runs every model."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, uint64
+from numpy.typing import NDArray
+
+from neurocompile.engine.netlist import ABSENT
+from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.neurons import encode, step_neurons
+
+# An instruction is a row (kind, first, last), with the rows or blocks to work on.
+READ_INPUTS, LINEAR, NEURONS, RECORD = range(4)
+
+# The fields of `netlist.Block`. Its reads and writes lie at `places_at`, one after the other.
+BLOCK_FIELDS = (
+    *("start", "stop", "encoders_at", "decoders_at", "current", "spikes", "voltage"),
+    *("model", "places_at", "reads", "writes"),
+)
+BLOCK = np.dtype([(name, np.int64) for name in BLOCK_FIELDS])
+
+# Sums vectorise only if they may be reordered.
+reordering = njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+inlined = njit(cache=True, inline="always")
+
+
+class Rows(NamedTuple):
+    """The rows of all linear stages, as one sparse matrix."""
+
+    starts: Indices
+    columns: NDArray[np.uint32]
+    weights: Array
+    targets: Indices
+    scratch: Array
+
+
+class Neurons(NamedTuple):
+    blocks: NDArray[Any]
+    places: Indices
+    constants: Array
+    bias: Array
+    encoders: Array
+    decoders: Array
+    voltage: Array
+    hold: Array
+    scratch: Array
+    fired: NDArray[np.uint32]
+
+
+@reordering
+def dot(left: Array, right: Array) -> float:
+    total = left.dtype.type(0)
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@inlined
+def run_rows(rows: Rows, first: int, last: int, signals: Array) -> None:
+    starts, columns, weights, targets, results = rows
+    for row in range(uint64(first), uint64(last)):
+        start, stop = starts[row], starts[row + uint64(1)]
+        if stop - start >= 16 and columns[stop - 1] - columns[start] == stop - start - 1:
+            results[row] = dot(weights[start:stop], signals[columns[start] :])
+        else:
+            total = 0.0
+            for entry in range(uint64(start), uint64(stop)):
+                total += weights[entry] * signals[columns[entry]]
+            results[row] = total
+    for row in range(uint64(first), uint64(last)):
+        # A filter left alone would decay into subnormal numbers, which are very slow.
+        signals[uint64(targets[row])] = 0.0 if abs(results[row]) < 1e-200 else results[row]
+
+
+@reordering
+def decode(spikes: Array, decoders: Array, fired: NDArray[np.uint32], decoded: Array) -> None:
+    """decoded = spikes @ decoders, for flat decoders of shape (neurons, outputs)."""
+    if len(decoded) == 1:
+        decoded[0] = dot(spikes, decoders)
+        return
+    count, width = uint64(0), uint64(len(decoded))
+    for neuron in range(len(spikes)):
+        fired[count] = neuron
+        count += uint64(spikes[neuron] != 0)
+    # Four running sums at a time stay in registers.
+    in_fours = width - width % uint64(4)
+    for column in range(0, len(decoded) - 3, 4):
+        a = b = c = d = decoded.dtype.type(0)
+        for event in range(count):
+            spike, at = spikes[fired[event]], fired[event] * width + uint64(column)
+            a += spike * decoders[at]
+            b += spike * decoders[at + uint64(1)]
+            c += spike * decoders[at + uint64(2)]
+            d += spike * decoders[at + uint64(3)]
+        decoded[column], decoded[column + 1], decoded[column + 2], decoded[column + 3] = a, b, c, d
+    for rest in range(in_fours, width):
+        total = decoded.dtype.type(0)
+        for event in range(count):
+            total += spikes[fired[event]] * decoders[fired[event] * width + rest]
+        decoded[rest] = total
+
+
+@inlined
+def run_block(neurons: Neurons, index: int, signals: Array) -> None:
+    block = neurons.blocks[index]
+    start, stop, size = block.start, block.stop, block.stop - block.start
+    current, spikes = neurons.scratch[0, :size], neurons.scratch[1, :size]
+    value, decoded = neurons.scratch[2, : block.reads], neurons.scratch[2, : block.writes]
+    voltage = neurons.voltage[start:stop]
+
+    for i in range(block.reads):
+        value[i] = signals[neurons.places[block.places_at + i]]
+    encode(neurons.bias[start:stop], neurons.encoders[block.encoders_at :], value, current)
+    if block.current != ABSENT:
+        injected = signals[block.current :]
+        for i in range(size):
+            current[i] += injected[i]
+
+    hold = neurons.hold[start:stop]
+    step_neurons(block.model, neurons.constants[index], current, voltage, hold, spikes)
+
+    if block.writes:
+        decode(spikes, neurons.decoders[block.decoders_at :], neurons.fired, decoded)
+    for i in range(block.writes):
+        signals[neurons.places[block.places_at + block.reads + i]] = decoded[i]
+    if block.spikes != ABSENT:
+        copy(spikes, signals[block.spikes :])
+    if block.voltage != ABSENT:
+        copy(voltage, signals[block.voltage :])
+
+
+@inlined
+def copy(source: Array, target: Array) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+# It allocates nothing, and without reference counts a slice costs nothing.
+@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+def run(
+    instructions: Indices,
+    rows: Rows,
+    neurons: Neurons,
+    signals: Array,
+    probed: Indices,
+    inputs: Array,
+    outputs: Array,
+    first_step: int,
+    last_step: int,
+) -> None:
+    for step in range(first_step, last_step):
+        for index in range(len(instructions)):
+            kind, first, last = instructions[index, 0], instructions[index, 1], instructions[index, 2]
+            if kind == LINEAR:
+                run_rows(rows, first, last, signals)
+            elif kind == NEURONS:
+                for block in range(first, last):
+                    run_block(neurons, block, signals)
+            elif kind == READ_INPUTS:
+                copy(inputs[step], signals[1:])
+            else:
+                for i in range(len(probed)):
+                    outputs[step, i] = signals[uint64(probed[i])]

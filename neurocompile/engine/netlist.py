@@ -1,0 +1,159 @@
+"""A circuit in flat form: one vector of signals, and stages that update it in a fixed order.
+
+One step writes the inputs into the signals, runs `stages` in order, records the probes, and then
+runs `carry`, which hands values on to the next step. Signal 0 is always 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.errors import InputError
+from neurocompile.ir.neurons import Neuron
+from neurocompile.ir.nodes import Host, Map
+from neurocompile.maths.arrays import Array, Indices
+
+ONE = 0
+ABSENT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class LinearStage:
+    """signals[start:stop] = matrix @ signals, all rows at once: each reads the old values."""
+
+    start: int
+    matrix: csr_array
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.matrix.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Neurons start:stop of the netlist, with dense encoders and decoders.
+
+        J = bias + signals[reads] @ encoders + signals[current : current + size]
+        signals[writes] = spikes @ decoders
+
+    If the circuit uses them, spikes and voltages are copied to the signals from those indices on.
+    """
+
+    group: str
+    neuron: Neuron
+    start: int
+    stop: int
+    dimensions: Indices  # of the group's value, one for each of `reads`
+    outputs: Indices  # of the group's decoded port, one for each of `writes`
+    reads: Indices
+    writes: Indices
+    encoders_at: int  # where its (len(reads), size) matrix starts in `Netlist.encoders`
+    decoders_at: int  # where its (size, len(writes)) matrix starts in `Netlist.decoders`
+    current: int = ABSENT
+    spikes: int = ABSENT
+    voltage: int = ABSENT
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def encoder_places(self) -> Indices:
+        """Indices into `Netlist.encoders`, of shape (size, len(reads))."""
+        count = self.size * len(self.reads)
+        return self.encoders_at + np.arange(count).reshape(len(self.reads), self.size).T
+
+    @property
+    def decoder_places(self) -> Indices:
+        """Indices into `Netlist.decoders`, of shape (size, len(writes))."""
+        count = self.size * len(self.writes)
+        return self.decoders_at + np.arange(count).reshape(self.size, len(self.writes))
+
+
+@dataclass(frozen=True, eq=False)
+class NeuronStage:
+    """Consecutive blocks, none of which reads what another writes. Most circuits have one."""
+
+    blocks: tuple[Block, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class CallStage:
+    """signals[writes] = the node's Python function of signals[reads]."""
+
+    node: Host | Map
+    reads: Indices
+    writes: Indices
+
+
+Stage = LinearStage | NeuronStage | CallStage
+
+
+@dataclass(frozen=True, eq=False)
+class Netlist:
+    dt: float
+    size: int  # of the signal vector, which starts at zero
+    inputs: dict[str, Indices]  # consecutive, from signal 1 on
+    probes: dict[str, Indices]
+    stages: tuple[Stage, ...]
+    carry: LinearStage
+    bias: Array
+    voltage: Array  # at the start of a run
+    encoders: Array
+    decoders: Array
+
+    @property
+    def blocks(self) -> list[Block]:
+        stages = [stage for stage in self.stages if isinstance(stage, NeuronStage)]
+        return [block for stage in stages for block in stage.blocks]
+
+
+class NamedArrays:
+    """Finds "memory.bias" and the like in the flat arrays of a netlist."""
+
+    FIELDS = ("bias", "voltage", "encoders", "decoders")
+
+    def __init__(self, netlist: Netlist) -> None:
+        self._blocks: dict[str, list[Block]] = {}
+        for block in netlist.blocks:
+            self._blocks.setdefault(block.group, []).append(block)
+
+    def names(self) -> list[str]:
+        return [f"{group}.{field}" for group in self._blocks for field in self.FIELDS]
+
+    @staticmethod
+    def field(name: str) -> str:
+        """Which flat array holds it."""
+        return name.rpartition(".")[2]
+
+    def read(self, name: str, flat: Array) -> Array:
+        places = self._places(name)
+        return np.where(places == ABSENT, 0.0, flat[places]).astype(float)
+
+    def write(self, name: str, flat: Array, values: Array) -> None:
+        places = self._places(name)
+        if np.any(values[places == ABSENT]):
+            raise InputError(
+                f"'{name}' has weights where the circuit has none: each cluster of its neurons "
+                "serves only some columns.\nKeep the other entries at zero, or give the population "
+                "a radius= or encoders=, which keeps it in one cluster."
+            )
+        flat[places[places != ABSENT]] = values[places != ABSENT]
+
+    def _places(self, name: str) -> Indices:
+        group, _, field = name.rpartition(".")
+        blocks = self._blocks[group]
+        first, count = blocks[0].start, blocks[-1].stop - blocks[0].start
+        if field in ("bias", "voltage"):
+            return first + np.arange(count)
+        pieces = [
+            (block.dimensions, block.encoder_places)
+            if field == "encoders"
+            else (block.outputs, block.decoder_places)
+            for block in blocks
+        ]
+        places = np.full((count, sum(len(columns) for columns, _ in pieces)), ABSENT)
+        for block, (columns, piece) in zip(blocks, pieces, strict=True):
+            places[block.start - first : block.stop - first, columns] = piece
+        return places

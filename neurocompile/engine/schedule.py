@@ -1,0 +1,253 @@
+"""Turns a circuit into a netlist: orders the work of a step, and gives each value a place."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import networkx as nx
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.engine.netlist import (
+    ABSENT,
+    ONE,
+    Block,
+    CallStage,
+    LinearStage,
+    Netlist,
+    NeuronStage,
+    Stage,
+)
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import (
+    CURRENT,
+    DECODED,
+    SPIKES,
+    VALUE,
+    VOLTAGE,
+    Host,
+    Input,
+    Map,
+    NeuronGroup,
+    Probe,
+    Sum,
+)
+from neurocompile.ir.synapses import Synapse, discretise
+from neurocompile.maths.arrays import Array, Indices, assemble, identity
+
+Piece = tuple[Indices, Indices, csr_array | Array]
+
+
+@dataclass(frozen=True)
+class Sink:
+    """The sum of all that arrives at a port."""
+
+    node: str
+    port: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """The edges into a sink that share a filter and a delay, and so share their state."""
+
+    sink: Sink
+    synapse: Synapse | None
+    steps: int
+
+    @property
+    def has_state(self) -> bool:
+        return self.synapse is not None or self.steps > 0
+
+
+Task = Sink | Line | str  # a name stands for the node's own work
+
+
+def schedule(circuit: Graph) -> Netlist:
+    return Scheduler(circuit).netlist()
+
+
+class Scheduler:
+    def __init__(self, circuit: Graph) -> None:
+        self.circuit = circuit
+        self.edges: dict[Line, list[Edge]] = defaultdict(list)
+        for edge in circuit.edges:
+            self.edges[Line(Sink(edge.target, edge.target_port), edge.synapse, edge.steps)] += [edge]
+        self.lines: dict[Sink, list[Line]] = defaultdict(list)
+        for line in self.edges:
+            self.lines[line.sink].append(line)
+        self.used_outputs = {(edge.source, edge.source_port) for edge in circuit.edges}
+        self.size = ONE + 1
+        self.places: dict[Sink | Line | tuple[str, str], Indices] = {}
+        self.blocks: list[Block] = []
+        self.neurons: dict[str, list[Array]] = defaultdict(list)
+        self.filled: dict[str, int] = defaultdict(int)
+
+    def netlist(self) -> Netlist:
+        inputs = {
+            node.name: self.allocate((node.name, VALUE), node.size)
+            for node in self.circuit.all(Input)
+        }
+        delayed = [line for line in self.edges if line.steps]
+        carry_start = self.size
+        for line in delayed:
+            self.allocate_line(line)
+        carry_stop = self.size
+        plans = [plan for tasks in self.tasks_in_order() for plan in self.plan(tasks)]
+        carried = [piece for line in delayed for piece in self.line_pieces(line)]
+        flat = {
+            name: np.concatenate([np.zeros(0), *self.neurons[name]])
+            for name in ("bias", "voltage", "encoders", "decoders")
+        }
+        return Netlist(
+            dt=self.circuit.dt,
+            size=self.size,
+            inputs=inputs,
+            probes={p.name: self.places[Sink(p.name, VALUE)] for p in self.circuit.all(Probe)},
+            stages=tuple(self.linear(*plan) if isinstance(plan, tuple) else plan for plan in plans),
+            carry=self.linear(carry_start, carry_stop, carried),
+            **flat,
+        )
+
+    def tasks_in_order(self) -> Iterator[list[Task]]:
+        """Sets of tasks that can run together. Neurons wait for each other, so that they fuse."""
+        needs = self.dependencies()
+        groups = {group.name for group in self.circuit.all(NeuronGroup)}
+        last = len(needs)
+        slot: dict[Task, tuple[int, int]] = {}
+        for task in nx.topological_sort(needs):
+            after = [slot[earlier] for earlier in needs.pred[task]]
+            phase, level = max(((p + 1, 0) if n == last else (p, n) for p, n in after), default=(0, 0))
+            slot[task] = (phase, last if task in groups else level + self.takes_a_stage(task))
+        for _, tasks in groupby(sorted(slot, key=slot.__getitem__), key=slot.__getitem__):
+            yield list(tasks)
+
+    def dependencies(self) -> nx.DiGraph:
+        needs: nx.DiGraph = nx.DiGraph()
+        for node in self.circuit.nodes:
+            needs.add_node(node.name)
+            for port in node.inputs:
+                if port == VALUE or Sink(node.name, port) in self.lines:
+                    needs.add_edge(Sink(node.name, port), node.name)
+        for line, edges in self.edges.items():
+            if not line.steps:
+                needs.add_edges_from((edge.source, line) for edge in edges)
+                needs.add_edge(line, line.sink)
+        return needs
+
+    def takes_a_stage(self, task: Task) -> bool:
+        if isinstance(task, Sink):
+            lines = self.lines[task]
+            return not (len(lines) == 1 and lines[0].has_state)
+        if isinstance(task, Line):
+            return task.has_state
+        return isinstance(self.circuit[task], Host | Map)
+
+    def plan(self, tasks: list[Task]) -> Iterator[Stage | tuple[int, int, list[Piece]]]:
+        """Linear stages come as their pieces, since the number of signals is not yet known."""
+        start, pieces = self.size, []
+        for task in tasks:
+            if isinstance(task, Line) and task.has_state:
+                self.allocate_line(task)
+                pieces += self.line_pieces(task)
+            elif isinstance(task, Sink):
+                pieces += self.sink_pieces(task)
+            elif isinstance(task, str) and isinstance(self.circuit[task], Sum):
+                self.places[task, VALUE] = self.places[Sink(task, VALUE)]
+        if self.size > start:
+            yield start, self.size, pieces
+        first_block = len(self.blocks)
+        for node in (self.circuit[task] for task in tasks if isinstance(task, str)):
+            if isinstance(node, Host | Map):
+                writes = self.allocate((node.name, VALUE), node.outputs[VALUE])
+                yield CallStage(node, self.places[Sink(node.name, VALUE)], writes)
+            elif isinstance(node, NeuronGroup):
+                self.add_blocks(node)
+        if len(self.blocks) > first_block:
+            yield NeuronStage(tuple(self.blocks[first_block:]))
+
+    def allocate(self, key: Sink | Line | tuple[str, str], size: int) -> Indices:
+        self.places[key] = np.arange(self.size, self.size + size)
+        self.size += size
+        return self.places[key]
+
+    def width(self, sink: Sink) -> int:
+        return self.circuit[sink.node].inputs[sink.port]
+
+    def allocate_line(self, line: Line) -> None:
+        """A row for each further step of delay, newest last, then one for each filter state."""
+        rows = max(line.steps - 1, 0) + len(discretise(line.synapse, self.circuit.dt)[0])
+        self.places[line] = self.allocate(line, rows * self.width(line.sink)).reshape(rows, -1)
+
+    def line_pieces(self, line: Line) -> list[Piece]:
+        advance, take_in = discretise(line.synapse, self.circuit.dt)
+        rows, waiting = self.places[line], max(line.steps - 1, 0)
+        states, same = rows[waiting:], identity(rows.shape[1])
+        shifted = rows[:waiting].ravel(), rows[1 : waiting + 1].ravel()
+        pieces: list[Piece] = [(*shifted, identity(shifted[0].size))] if waiting else []
+        for i, state in enumerate(states):
+            pieces += [(state, other, advance[i, j] * same) for j, other in enumerate(states)]
+            pieces += self.edge_pieces(line, state, take_in[i, 0])
+        return pieces
+
+    def sink_pieces(self, sink: Sink) -> list[Piece]:
+        if not self.takes_a_stage(sink):
+            self.places[sink] = self.places[self.lines[sink][0]][0]
+            return []
+        rows = self.allocate(sink, self.width(sink))
+        pieces: list[Piece] = []
+        for line in self.lines[sink]:
+            if line.has_state:
+                pieces.append((rows, self.places[line][0], identity(len(rows))))
+            else:
+                pieces += self.edge_pieces(line, rows, 1.0)
+        return pieces
+
+    def edge_pieces(self, line: Line, rows: Indices, scale: float) -> Iterator[Piece]:
+        for edge in self.edges[line]:
+            weights, source = scale * edge.transform, self.circuit[edge.source]
+            yield rows, self.places[edge.source, edge.source_port], weights
+            if isinstance(source, NeuronGroup) and edge.source_port == DECODED:
+                yield rows, np.array([ONE]), (weights @ source.offset)[:, None]
+
+    def linear(self, start: int, stop: int, pieces: list[Piece]) -> LinearStage:
+        moved = ((rows - start, columns, matrix) for rows, columns, matrix in pieces)
+        return LinearStage(start, assemble((stop - start, self.size), moved))
+
+    def add_blocks(self, group: NeuronGroup) -> None:
+        decoded = self.allocate((group.name, DECODED), len(group.offset))
+        exposed = {
+            port: self.allocate((group.name, port), group.neurons)
+            for port in (SPIKES, VOLTAGE)
+            if (group.name, port) in self.used_outputs
+        }
+        if Sink(group.name, CURRENT) in self.places:
+            exposed[CURRENT] = self.places[Sink(group.name, CURRENT)]
+        first = self.append("bias", group.bias)
+        self.append("voltage", group.voltage)
+        for cluster in group.clusters:
+            start_of = {port: int(places[cluster.start]) for port, places in exposed.items()}
+            self.blocks.append(
+                Block(
+                    group=group.name,
+                    neuron=group.neuron,
+                    start=first + cluster.start,
+                    stop=first + cluster.stop,
+                    dimensions=cluster.dimensions,
+                    outputs=cluster.outputs,
+                    reads=self.places[Sink(group.name, VALUE)][cluster.dimensions],
+                    writes=decoded[cluster.outputs],
+                    encoders_at=self.append("encoders", cluster.encoders.T),
+                    decoders_at=self.append("decoders", cluster.decoders),
+                    current=start_of.get(CURRENT, ABSENT),
+                    spikes=start_of.get(SPIKES, ABSENT),
+                    voltage=start_of.get(VOLTAGE, ABSENT),
+                )
+            )
+
+    def append(self, name: str, values: Array) -> int:
+        """Add to one of the flat arrays, and say where."""
+        self.neurons[name].append(values.ravel())
+        self.filled[name] += values.size
+        return self.filled[name] - values.size

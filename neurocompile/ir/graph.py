@@ -1,0 +1,135 @@
+"""The one graph type, for declared models and for circuits. Passes return changed copies."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import networkx as nx
+import numpy as np
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.nodes import Node
+from neurocompile.ir.values import Origin
+
+INNER_MARK = "::"
+
+Kind = TypeVar("Kind", bound=Node)
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the compiler chose or changed, for the report."""
+
+    origin: Origin
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.origin.part}: {self.text}"
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    name: str
+    dt: float
+    seed: int
+    nodes: tuple[Node, ...] = ()
+    edges: tuple[Edge, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @cached_property
+    def network(self) -> nx.MultiDiGraph:
+        """The networkx multigraph. Its vertices are names, and its edge keys are the edges."""
+        network: nx.MultiDiGraph = nx.MultiDiGraph()
+        network.add_nodes_from((node.name, {"node": node}) for node in self.nodes)
+        network.add_edges_from((edge.source, edge.target, edge, {}) for edge in self.edges)
+        return nx.freeze(network)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Node]:
+        return {node.name: node for node in self.nodes}
+
+    def __getitem__(self, name: str) -> Node:
+        return self._by_name[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._by_name
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        return [node for node in self.nodes if isinstance(node, kind)]
+
+    def edges_into(self, name: str) -> list[Edge]:
+        return [edge for edges in self.network.pred[name].values() for edge in edges]
+
+    def edges_from(self, name: str) -> list[Edge]:
+        return [edge for edges in self.network.succ[name].values() for edge in edges]
+
+    def linked_by(self, keep: Callable[[Edge], bool]) -> nx.DiGraph:
+        """All names, joined only where an edge passes the test."""
+        links: nx.DiGraph = nx.DiGraph()
+        links.add_nodes_from(self._by_name)
+        links.add_edges_from((edge.source, edge.target) for edge in self.edges if keep(edge))
+        return links
+
+    def with_parts(
+        self,
+        nodes: Iterable[Node] | None = None,
+        edges: Iterable[Edge] | None = None,
+        notes: Iterable[Note] = (),
+    ) -> "Graph":
+        """A copy with these nodes and edges in place of its own, and with further notes."""
+        return replace(
+            self,
+            nodes=self.nodes if nodes is None else tuple(nodes),
+            edges=self.edges if edges is None else tuple(edges),
+            notes=self.notes + tuple(notes),
+        )
+
+    def with_changed(self, nodes: Iterable[Node]) -> "Graph":
+        """A copy in which these nodes replace their namesakes, or are added."""
+        return self.with_parts(nodes=(self._by_name | {node.name: node for node in nodes}).values())
+
+    def restricted_to(self, names: set[str]) -> "Graph":
+        return self.with_parts(
+            (node for node in self.nodes if node.name in names),
+            (edge for edge in self.edges if edge.source in names and edge.target in names),
+        )
+
+    def random(self, name: str) -> np.random.Generator:
+        """The random draws of one node, which no other node affects."""
+        return np.random.default_rng([self.seed, *hashlib.sha256(name.encode()).digest()[:16]])
+
+
+def inner_name(name: str, role: str) -> str:
+    """The name of a node that the compiler adds to `name`. No declared name holds the mark."""
+    return f"{name}{INNER_MARK}{role}"
+
+
+def downstream(links: nx.DiGraph, names: Iterable[str]) -> set[str]:
+    """These names, and all that they reach."""
+    return {name for layer in nx.bfs_layers(links, list(names)) for name in layer}
+
+
+def upstream(links: nx.DiGraph, names: Iterable[str]) -> set[str]:
+    """These names, and all that reach them."""
+    return downstream(links.reverse(copy=False), names)
+
+
+def parts_in_order(links: nx.DiGraph) -> list[list[str]]:
+    """Each loop, and each node outside loops, after everything that feeds it."""
+    position = {name: index for index, name in enumerate(links)}
+    parts = nx.condensation(links)
+    return [
+        sorted(parts.nodes[part]["members"], key=position.__getitem__)
+        for part in nx.topological_sort(parts)
+    ]
+
+
+def loops(links: nx.DiGraph) -> list[list[str]]:
+    """The strongly connected components that hold a cycle."""
+    return [
+        members
+        for members in parts_in_order(links)
+        if len(members) > 1 or links.has_edge(members[0], members[0])
+    ]

@@ -1,0 +1,119 @@
+"""Small values that nodes and edges hold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neurocompile.errors import Error, ModelError
+from neurocompile.maths.arrays import Array
+
+# Marks a field that holds Python code, which no file stores.
+CODE = {"code": True}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The declared object that a part came from, as the user knows it."""
+
+    kind: str
+    name: str
+    location: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.part} ({self.location})" if self.location else self.part
+
+    @property
+    def part(self) -> str:
+        return f"{self.kind} '{self.name}'"
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """The vectors x with low <= x <= high in every dimension."""
+
+    low: Array
+    high: Array
+
+    @classmethod
+    def around(cls, center: Array, half_width: Array) -> "Box":
+        return cls(center - half_width, center + half_width)
+
+    @classmethod
+    def unit(cls, size: int) -> "Box":
+        return cls(-np.ones(size), np.ones(size))
+
+    @property
+    def center(self) -> Array:
+        return (self.low + self.high) / 2
+
+    @property
+    def half_width(self) -> Array:
+        return (self.high - self.low) / 2
+
+    @property
+    def peak(self) -> Array:
+        return np.maximum(np.abs(self.low), np.abs(self.high))
+
+    def with_zero(self) -> "Box":
+        return Box(np.minimum(self.low, 0), np.maximum(self.high, 0))
+
+    def widened(self, factor: float) -> "Box":
+        return Box.around(self.center, factor * self.half_width)
+
+    def __str__(self) -> str:
+        return f"({self.low.min():.4g}, {self.high.max():.4g})"
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """Values drawn evenly from low to high."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """y = f(x), known by its Python code, by its samples, or both. Files keep only the samples."""
+
+    origin: Origin
+    size: int
+    call: Callable[[Array], Any] | None = field(default=None, metadata=CODE)
+    points: Array | None = None
+    values: Array | None = None
+
+    def at(self, points: Array) -> Array:
+        """The value for each row of `points`."""
+        if self.values is not None and self.has_sampled(points):
+            return self.values
+        if self.call is None:
+            return self._interpolate(points)
+        try:
+            with np.errstate(all="ignore"):
+                values = [np.ravel(self.call(point)) for point in points.copy()]
+            return np.array(values, dtype=float).reshape(len(points), self.size)
+        except Error:
+            raise
+        except Exception as error:
+            raise ModelError(
+                f"{self.origin}: its function failed ({type(error).__name__}: {error}).\n"
+                f"It must take a vector of {points.shape[1]} and give {self.size} number(s), "
+                "over the whole range of its source."
+            ) from error
+
+    def has_sampled(self, points: Array) -> bool:
+        return (
+            self.points is not None
+            and self.points.shape == points.shape
+            and np.allclose(self.points, points, rtol=1e-9, atol=0)
+        )
+
+    @cached_property
+    def _interpolate(self) -> Callable[[Array], Array]:
+        from neurocompile.maths.interpolation import interpolant
+
+        assert self.points is not None and self.values is not None
+        return interpolant(self.points, self.values)

@@ -1,0 +1,62 @@
+"""Array types, and the few sparse matrices that everything builds."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import coo_array, csr_array
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Key = TypeVar("Key")
+
+
+def selection(indices: ArrayLike, size: int) -> csr_array:
+    """The matrix that picks `indices` from a vector of `size`."""
+    columns = np.asarray(indices, dtype=np.int64)
+    count = len(columns)
+    return csr_array((np.ones(count), columns, np.arange(count + 1)), shape=(count, size))
+
+
+def diagonal(values: ArrayLike) -> csr_array:
+    entries = np.asarray(values, dtype=float)
+    size = len(entries)
+    return csr_array((entries, np.arange(size), np.arange(size + 1)), shape=(size, size))
+
+
+def identity(size: int) -> csr_array:
+    return diagonal(np.ones(size))
+
+
+def used_columns(matrix: csr_array) -> Indices:
+    return np.unique(matrix.indices[matrix.data != 0]).astype(np.int64)
+
+
+def used_rows(matrix: csr_array) -> Indices:
+    return np.unique(matrix.nonzero()[0]).astype(np.int64)
+
+
+def assemble(
+    shape: tuple[int, int], pieces: Iterable[tuple[Indices, Indices, csr_array | Array]]
+) -> csr_array:
+    """Sum pieces (rows, columns, matrix), each placed at the given rows and columns."""
+    all_rows, all_columns, entries = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
+    for rows, columns, matrix in pieces:
+        piece = coo_array(matrix)
+        all_rows.append(rows[piece.row])
+        all_columns.append(columns[piece.col])
+        entries.append(piece.data)
+    places = np.concatenate(all_rows), np.concatenate(all_columns)
+    whole = csr_array((np.concatenate(entries), places), shape=shape)
+    whole.eliminate_zeros()
+    return whole
+
+
+def consecutive(sizes: dict[Key, int], start: int = 0) -> dict[Key, Indices]:
+    """Lay parts of the given sizes end to end."""
+    places = {}
+    for key, size in sizes.items():
+        places[key] = np.arange(start, start + size)
+        start += size
+    return places

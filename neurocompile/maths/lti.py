@@ -1,0 +1,58 @@
+"""Linear time-invariant systems: dx/dt = A x + B u, y = C x + D u."""
+
+import numpy as np
+from scipy.linalg import expm
+
+from neurocompile.maths.arrays import Array
+
+# A mode that takes longer than this to fall by a factor e counts as one that never does.
+LONGEST_TIME_CONSTANT = 100.0
+MOST_RESPONSE_SAMPLES = 20_000
+
+
+def hold(A: Array, B: Array, duration: float) -> tuple[Array, Array]:
+    """(Ad, Bd) with x(t + duration) = Ad x(t) + Bd u, exact while u is constant."""
+    states, inputs = B.shape
+    # Scaling B keeps the units of u from deciding how often expm squares its argument.
+    unit = np.abs(B).max(initial=0.0) or 1.0
+    joint = np.zeros((states + inputs, states + inputs))
+    joint[:states] = np.hstack([A, B / unit]) * duration
+    exponential = expm(joint)
+    return exponential[:states, :states], exponential[:states, states:] * unit
+
+
+def impulse_areas(A: Array, B: Array) -> Array | None:
+    """The impulse response, integrated over short spans that cover all time.
+
+    The result has shape (states, spans, inputs). With each |u| <= 1, a read-out c of the state
+    never exceeds the sum of |c @ areas|. None if the response does not die out.
+    """
+    poles = np.linalg.eigvals(A)
+    if poles.real.max() > -1 / LONGEST_TIME_CONSTANT:
+        return None
+    spans_per_size = 32
+    span, elapsed, response, areas = 0.1 / np.abs(poles).max(), 0.0, B, []
+    # Repeated poles outlast their time constant, by about one for each repeat.
+    while (alive := poles[-poles.real * elapsed < 9 + 2 * np.sqrt(len(A))]).size:
+        if len(areas) > MOST_RESPONSE_SAMPLES:
+            return None
+        advance, integrate = hold(A, np.eye(len(A)), span)
+        for _ in range(spans_per_size):
+            areas.append(integrate @ response)
+            response = advance @ response
+        elapsed += spans_per_size * span
+        span = min(2 * span, 0.4 / np.abs(alive).max())
+    return np.stack(areas, axis=1)
+
+
+def legendre_delay(order: int, window: float) -> tuple[Array, Array]:
+    """(A, B) whose state holds the last `window` seconds of u as Legendre coefficients."""
+    row, column = np.indices((order, order))
+    rate = (2 * np.arange(order) + 1)[:, None] / window
+    A = rate * np.where(row < column, -1.0, (-1.0) ** (row - column + 1))
+    return A, rate * (-1.0) ** np.arange(order)[:, None]
+
+
+def legendre_readout(order: int, fractions: Array) -> Array:
+    """C that reads u at the given fractions of the window: 0 is now, 1 the oldest point."""
+    return np.polynomial.legendre.legvander(2 * fractions - 1, order - 1)

@@ -1,0 +1,162 @@
+"""What the compiler asks of a target. Core passes read traits, and never a target's name."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from inspect import signature
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.neurons import Neuron
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.values import Origin, Uniform
+from neurocompile.maths.arrays import Array
+from neurocompile.maths.neurons import count_spikes
+
+Fidelity = Literal["intent", "literal"]
+Signals = Mapping[str, Array]  # by name, each of shape (steps, size)
+State = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a target's neurons and filters behave. The defaults describe the reference engine."""
+
+    has_neurons: bool = True
+    has_rate_neurons: bool = True
+    # Whether its stepper can call Python in mid-step. If not, host functions run beside it.
+    calls_python: bool = False
+    # If not, it holds neurons alone: sums, probe filters and the like run on the host.
+    has_arithmetic: bool = True
+    # If not, all inputs of a neuron share one low-pass filter.
+    has_any_filter: bool = True
+
+    def default_rates(self, in_loop: bool) -> Uniform:
+        """The maximum rates, in Hz at a step of 1 ms, of neurons whose user left them open."""
+        return Uniform(200.0, 400.0)
+
+    def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
+        """Raise TargetError for a neuron that it cannot hold."""
+
+    def realise(self, origin: Origin, synapse: Lowpass, dt: float) -> Lowpass:
+        """The nearest filter that its neurons can have."""
+        return synapse
+
+    def hops(self, graph: Graph, edge: Edge, in_loop: bool) -> int:
+        """The steps that it needs to carry an edge into neurons, beyond the step contract."""
+        return 0
+
+    def quantise(self, encoders: Array) -> Array:
+        """The nearest encoders, of shape (neurons, dimensions), that it can hold."""
+        return encoders
+
+    def rates(self, neuron: Neuron, current: Array, dt: float) -> Array:
+        """Its steady rates, in Hz."""
+        return neuron.rates(current)
+
+    def simulate(
+        self, neuron: Neuron, encoders: Array, bias: Array, drive: Array, dt: float
+    ) -> Array:
+        """Spikes per bin and neuron, under a drive of shape (bins, steps per bin, dimensions)."""
+        model, constants = neuron.step_rule(dt)
+        phases = np.arange(len(bias)) * 0.618 % 1
+        arrays = (constants, encoders.T.ravel(), bias, phases, drive)
+        return count_spikes(model, *(np.ascontiguousarray(a, np.float32) for a in arrays))
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a pass knows besides the graph."""
+
+    traits: Traits = field(default_factory=Traits)
+    fidelity: Fidelity = "intent"
+
+    @property
+    def is_literal(self) -> bool:
+        return self.fidelity == "literal"
+
+
+Pass = Callable[[Graph, Context], Graph]
+
+
+class Device(Protocol):
+    """A circuit that is running on a target: the one way to run."""
+
+    def advance(self, steps: int, inputs: Signals) -> Signals:
+        """Take a row a step for every Input of the circuit; give the same for every Probe."""
+
+    def names(self) -> Sequence[str]:
+        """The arrays that can be read and written, such as "memory.bias"."""
+
+    def read(self, name: str) -> NDArray[Any]: ...
+
+    def write(self, name: str, values: NDArray[Any]) -> None:
+        """The caller has checked the name, and that the values are finite and of the right shape."""
+
+    def state(self) -> State:
+        """A copy of all that a step or a write can change."""
+
+    def restore(self, state: State) -> None:
+        """The caller has checked that the keys and shapes are those of `state()`."""
+
+    def close(self) -> None: ...
+
+
+class Executable(Protocol):
+    """A lowered circuit."""
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """For the report, such as {"cores": 3}. The values are numbers or text."""
+
+    def start(self) -> Device:
+        """A new device, at time zero."""
+
+
+class Target:
+    """The base of every target. Its options are the keywords of its constructor."""
+
+    traits = Traits()
+    # Run after the core pipeline.
+    passes: Sequence[Pass] = ()
+    # The dataclasses in an executable that is worth storing. With none, a saved program holds
+    # only its circuit, and is lowered again on loading.
+    records: Sequence[type] = ()
+
+    def lower(self, circuit: Graph) -> Executable:
+        raise NotImplementedError
+
+    def export(self, circuit: Graph, folder: Path) -> bool:
+        """Write the circuit as a project that runs by itself, if this target has such a form."""
+        return False
+
+
+def target_names() -> list[str]:
+    return sorted(entry_points(group="neurocompile.targets").names)
+
+
+def find_target(name: str, options: Mapping[str, Any]) -> Target:
+    found = entry_points(group="neurocompile.targets", name=name)
+    if not found:
+        raise TargetError(f"there is no target {name!r}.\nUse one of: {', '.join(target_names())}.")
+    kind = found[name].load()
+    known = signature(kind).parameters
+    if unknown := [option for option in options if option not in known]:
+        raise TargetError(
+            f"target '{name}' has no option '{unknown[0]}'.\n"
+            f"Its options are: {', '.join(['fidelity', *known])}."
+        )
+    return kind(**options)
+
+
+def one_of(option: str, value: Any, choices: Sequence[str]) -> Any:
+    """The value of an option, once it is known to be among the choices."""
+    if value not in choices:
+        raise TargetError(f"{option}={value!r} is not known.\nUse one of: {', '.join(choices)}.")
+    return value
