@@ -182,6 +182,10 @@ class Board:
     def part_of(self, compartment: int) -> str:
         return self.groups[self.columns.group[compartment]].part
 
+    def core_points(self) -> Ints:
+        """Where each core lies on the mesh that spans all chips."""
+        return mesh_points(*np.array([(core.chip, core.x, core.y) for core in self.cores]).T)
+
     def synapse_exponents(self) -> Ints:
         synapses = np.diff(self.rows.starts[self.tables.row_starts])
         return np.repeat(self.tables.exponent.astype(np.int8), synapses)
@@ -237,6 +241,11 @@ class Board:
             source.name: np.arange(start, start + source.size)
             for source, start in zip(self.spike_sources, self.source_starts[:-1], strict=True)
         }
+
+
+def mesh_points(chip: Ints, x: Ints, y: Ints) -> Ints:
+    """Points (east, north) on one mesh, on which the chips stand in a row from west to east."""
+    return np.column_stack((chip * limits.MESH_WIDTH + x, y))
 
 
 RECORDS = (Board, Group, SpikeSource, Core, CompartmentColumns, Tables, Axons, Rows, Routes)

@@ -157,8 +157,9 @@ def _connect(board: Board, homes: list[Any], synapses: list[Any]) -> None:
 
     routes, axon_starts = board.routes, board.tables.axon_starts
     home_starts = np.append(board.core_starts[:-1], board.n_compartments + board.source_starts)
-    by_table = np.lexsort((routes.axon, owners(routes.starts)))
-    sender, axon, atom = owners(routes.starts), routes.axon[by_table], routes.atom[by_table]
+    sender = owners(routes.starts)
+    by_table = np.lexsort((routes.axon, sender))
+    axon, atom = routes.axon[by_table], routes.atom[by_table]
     home, table = owners(home_starts)[sender], owners(axon_starts)[axon]
     # An Axon takes each sender to one place in one table, so further routes there need more Axons.
     repeats = np.diff(run_starts(sender, table))

@@ -16,7 +16,8 @@ class FastEngine(Engine):
         board, readout, size = self.board, self.readout, self.board.n_compartments
         q, u, v = np.zeros((3, size), np.int32)
         bias = board.columns.bias.astype(np.int32)
-        refractory, spiked = np.zeros(size, np.int8), np.zeros(size, np.uint8)
+        refractory = np.zeros(size, np.int8)
+        spiked = np.zeros(size + -size % kernel.FLAGS_PER_BATCH, np.uint8)
         self._arrays = (
             _runs(board),
             board.routes.starts.astype(np.uint32),
@@ -32,7 +33,13 @@ class FastEngine(Engine):
             self._state["source_spikes"],
             np.zeros(size + board.n_sources, np.uint32),
         )
-        return {"u": u, "v": v, "bias": bias, "refractory": refractory, "spiked": spiked}
+        return {
+            "u": u,
+            "v": v,
+            "bias": bias,
+            "refractory": refractory,
+            "spiked": spiked[:size].view(bool),
+        }
 
     def _run(
         self,

@@ -6,6 +6,7 @@ negative indices and widens to 64 bits, and the loops are not vectorised well.
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import int32, uint64
 from numpy.typing import NDArray
 
@@ -28,6 +29,11 @@ ROUTE = np.dtype(
     align=True,
 )
 NONE = -1
+
+# The array of spike flags is padded to a multiple of this.
+FLAGS_PER_BATCH = 64
+# A product with this has the low bits of a word's eight bytes in its top byte.
+GATHER_BYTES = uint64(0x0102040810204080)
 
 
 @njit(cache=True, nogil=True)
@@ -57,15 +63,15 @@ def run_ticks(
 ) -> tuple[int, int, int]:
     """Run a tick per row. Give the row, quantity and compartment of an overflow, or NONEs."""
     n_compartments = len(u)
-    n_fired = _list_spikes(spiked, 0, fired, 0)
+    n_fired = _list_fired(spiked, fired)
     for tick in range(len(source_spikes)):
-        n_senders = _list_spikes(source_spikes[tick], n_compartments, fired, n_fired)
+        n_senders = _append_sources(source_spikes[tick], n_compartments, fired, n_fired)
         for sender in fired[n_fired:n_senders]:
             source_counts[sender - n_compartments] += 1
         _deliver(fired[:n_senders], route_starts, routes, targets, weights, q)
         quantity, culprit = _update(runs, q, u, v, bias, refractory, spiked)
 
-        n_fired = _list_spikes(spiked, 0, fired, 0)
+        n_fired = _list_fired(spiked, fired)
         output = outputs[tick]
         for compartment in fired[:n_fired]:
             spike_counts[compartment] += 1
@@ -79,11 +85,30 @@ def run_ticks(
 
 
 @njit(cache=True)
-def _list_spikes(flags: NDArray[np.uint8], first_sender: int, fired: Indices, count: int) -> int:
-    """Append the senders whose flag is set. Spikes are too random to branch on."""
-    for index in range(len(flags)):
-        fired[uint64(count)] = first_sender + index
-        count += flags[index] != 0
+def _list_fired(spiked: NDArray[np.uint8], fired: Indices) -> int:
+    """List the compartments that spiked. Most did not, so their flags are read a batch at once."""
+    words, count = spiked.view(uint64), 0
+    for batch in range(uint64(len(spiked) // FLAGS_PER_BATCH)):
+        mask = uint64(0)
+        for word in range(uint64(8)):
+            bits = (words[uint64(8) * batch + word] * GATHER_BYTES) >> uint64(56)
+            mask |= bits << (uint64(8) * word)
+        while mask:
+            lowest: np.uint64 = trailing_zeros(mask)  # type: ignore[call-arg]
+            fired[uint64(count)] = batch * uint64(FLAGS_PER_BATCH) + lowest
+            count += 1
+            mask &= mask - uint64(1)
+    return count
+
+
+@njit(cache=True)
+def _append_sources(
+    spikes: NDArray[np.uint8], first_sender: int, fired: Indices, count: int
+) -> int:
+    """Add the sources that spiked to the list, without a branch that would be mispredicted."""
+    for source in range(len(spikes)):
+        fired[uint64(count)] = first_sender + source
+        count += spikes[source] != 0
     return count
 
 

@@ -28,7 +28,7 @@ def pack(network: Network, pieces: Pieces, traffic: csr_array) -> Ints:
     shares = pieces.load / CAPACITY
     cores = _Cores(network, pieces)
     spilled = []
-    for cluster in clusters(traffic, shares[:, pieces.cores_needed.argmax()]):
+    for cluster in clusters(traffic, shares[:, pieces.cores_needed.argmax()], even=True):
         core = cores.open()
         for piece in cluster[np.argsort(-shares[cluster].max(axis=1), kind="stable")]:
             if not cores.try_to_add(piece, core):

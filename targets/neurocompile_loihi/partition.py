@@ -22,10 +22,11 @@ def traffic_graph(senders: Ints, receivers: Ints, amounts: Ints, n_vertices: int
     return one_way + one_way.T
 
 
-def clusters(graph: csr_array, shares: NDArray[np.float64]) -> list[Ints]:
+def clusters(graph: csr_array, shares: NDArray[np.float64], *, even: bool) -> list[Ints]:
     """The fewest clusters whose vertices' shares sum to about 1, with neighbours side by side.
 
-    METIS balances only roughly, so a cluster may be somewhat over or under.
+    The room to spare is spread if `even`, which lets METIS find cheaper cuts, and is otherwise
+    left in the last cluster. METIS balances only roughly, so a cluster may be somewhat over.
     """
     rank = np.zeros(len(shares), np.int64)  # where each vertex's cluster stands in the order
 
@@ -34,8 +35,11 @@ def clusters(graph: csr_array, shares: NDArray[np.float64]) -> list[Ints]:
             yield vertices
             return
         edges, first_count = graph[vertices], count // 2
-        first_share = min(first_count / shares[vertices].sum(), first_count / (count - 0.99))
-        in_first = _bisect(edges[:, vertices], shares[vertices], first_share)
+        total = shares[vertices].sum()
+        first_share = first_count / (count if even else max(total, count - 0.99))
+        # Each level of the division may use its part of the spare room.
+        slack = (count / max(total, 1)) ** (1 / math.ceil(math.log2(count))) - 1 if even else 0
+        in_first = _bisect(edges[:, vertices], shares[vertices], first_share, slack)
         halves = [(in_first, first_count), (~in_first, count - first_count)]
         # A half that talks more to later clusters than to earlier ones belongs second.
         here = rank[vertices[0]]
@@ -49,7 +53,9 @@ def clusters(graph: csr_array, shares: NDArray[np.float64]) -> list[Ints]:
     return list(divide(np.arange(len(shares)), math.ceil(shares.sum() - 1e-9)))
 
 
-def _bisect(graph: csr_array, shares: NDArray[np.float64], first_share: float) -> NDArray[np.bool_]:
+def _bisect(
+    graph: csr_array, shares: NDArray[np.float64], first_share: float, slack: float
+) -> NDArray[np.bool_]:
     """Which vertices go in the first of two halves. Neither half is empty."""
     if graph.nnz:
         sides = pymetis.part_graph(
@@ -59,7 +65,7 @@ def _bisect(graph: csr_array, shares: NDArray[np.float64], first_share: float) -
             eweights=graph.data,
             tpwgts=[first_share, 1 - first_share],
             recursive=True,
-            options=pymetis.Options(seed=0),
+            options=pymetis.Options(seed=0, ufactor=max(int(1000 * slack), 1)),
         ).vertex_part
         in_first = np.asarray(sides) == 0
         if in_first.any() and not in_first.all():

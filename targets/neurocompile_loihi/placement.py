@@ -7,7 +7,8 @@ path that keeps sites with close numbers close on the mesh.
 import numpy as np
 from scipy.sparse import csr_array
 
-from .limits import CORES_PER_CHIP, CORES_PER_TILE, MESH_WIDTH
+from .board import mesh_points
+from .limits import CORES_PER_CHIP, CORES_PER_TILE
 from .partition import clusters
 from .ragged import Ints
 
@@ -21,11 +22,6 @@ def locate(sites: Ints) -> tuple[Ints, Ints, Ints]:
     chip, on_chip = np.divmod(sites, CORES_PER_CHIP)
     square, step = np.divmod(on_chip // CORES_PER_TILE, len(CURVE_X))
     return chip, square * (CURVE_X.max() + 1) + CURVE_X[step], CURVE_Y[step]
-
-
-def mesh_points(chip: Ints, x: Ints, y: Ints) -> Ints:
-    """Points (east, north) on one mesh, on which the chips stand in a row from west to east."""
-    return np.column_stack((chip * MESH_WIDTH + x, y))
 
 
 def place(traffic: csr_array) -> Ints:
@@ -43,7 +39,9 @@ def place(traffic: csr_array) -> Ints:
 
 
 def _neighbourly_order(traffic: csr_array, cluster_size: int) -> Ints:
-    return np.concatenate(clusters(traffic, np.full(traffic.shape[0], 1 / cluster_size)))
+    return np.concatenate(
+        clusters(traffic, np.full(traffic.shape[0], 1 / cluster_size), even=False)
+    )
 
 
 def _swap_while_it_helps(occupant: Ints, chip: slice, traffic: csr_array, points: Ints) -> None:

@@ -4,6 +4,7 @@ Compartments are numbered group after group, and the spike sources follow them. 
 run of one group's compartments that will share a core.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -141,7 +142,7 @@ class Wiring:
         return np.cumsum(running, out=running)
 
 
-def _join(arrays: list[Ints], dtype: type[np.integer]) -> Ints:
+def _join(arrays: Sequence[Ints], dtype: type[np.integer]) -> Ints:
     return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
 
 
