@@ -1,1 +1,19 @@
-"""The Brian2 target."""
+"""The Brian2 target: a circuit as one fused Brian2 model, built as C++ or kept as a script."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from neurocompile_brian2.cache import clear_cache
+    from neurocompile_brian2.target import Brian2
+
+__all__ = ["Brian2", "clear_cache"]
+
+_MODULES = {"Brian2": "target", "clear_cache": "cache"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: the generator's process needs this package, but not Numba or SciPy."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

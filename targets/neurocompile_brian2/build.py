@@ -1,0 +1,73 @@
+"""From the structure of a model to a program: Brian2 writes the C++, and the compiler builds it."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from neurocompile.errors import TargetError
+from neurocompile_brian2.cache import cached
+
+GENERATOR = Path(__file__).parent / "generator"
+
+# No -ffast-math, and no fused multiply-add: neurons round as they do on the reference engine.
+FLAGS = (
+    *("-std=c++17", "-O2", "-march=native", "-fopenmp-simd", "-fwhole-program", "-w"),
+    *("-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off"),
+)
+
+
+def program_for(structure: dict[str, Any]) -> Path:
+    """The built program, from the cache if it is there."""
+    compiler, request = os.environ.get("CXX") or "c++", json.dumps(structure)
+
+    def build(program: Path) -> None:
+        project = program.parent
+        generate = [sys.executable, "-m", f"{__package__}.generator"]
+        run("Brian2 could not generate C++", generate, project, request)
+        arguments = [*FLAGS, "-I.", f"-I{GENERATOR}", "unit.cpp", "-o", program.name]
+        run(f"'{compiler}' could not build the model", command(compiler) + arguments, project)
+
+    return cached(hashlib.sha256((toolchain(compiler) + request).encode()).hexdigest()[:32], build)
+
+
+@cache
+def toolchain(compiler: str) -> str:
+    """All but the structure that shapes a build."""
+    try:
+        # The predefined macros give the compiler's version and each feature of this processor.
+        list_macros = [*command(compiler), *FLAGS, "-dM", "-E", "-x", "c++", os.devnull]
+        macros = run(f"'{compiler}' does not work as a C++17 compiler", list_macros)
+    except (OSError, ValueError) as error:
+        raise TargetError(
+            f"target 'brian2' needs a C++ compiler, and cannot run '{compiler}'.\n"
+            "Install g++ or clang++, name yours in the variable CXX, or use target 'reference'."
+        ) from error
+    sources = [path.read_text() for path in sorted(GENERATOR.iterdir()) if path.is_file()]
+    return "\n".join([compiler, *FLAGS, version("brian2"), *sorted(macros.splitlines()), *sources])
+
+
+def command(compiler: str) -> list[str]:
+    """CXX may hold arguments, as in "ccache g++"."""
+    return shlex.split(compiler)
+
+
+def run(failure: str, arguments: list[str], folder: Path | None = None, text: str = "") -> str:
+    done = subprocess.run(
+        arguments, cwd=folder, input=text, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        lines = done.stderr.strip().splitlines() or [f"it ended with status {done.returncode}"]
+        cause = next((line for line in lines if "error:" in line.lower()), lines[-1]).strip()
+        raise TargetError(
+            f"target 'brian2': {failure} ({cause}).\n"
+            "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17: name another compiler "
+            "in the variable CXX, or use target 'reference'."
+        )
+    return done.stdout

@@ -1,0 +1,87 @@
+"""A built model that is running."""
+
+from pathlib import Path
+
+import numpy as np
+
+from neurocompile.engine.netlist import NamedArrays, Netlist
+from neurocompile.maths.arrays import Array, consecutive
+from neurocompile.target import Signals, State
+from neurocompile_brian2.process import Process
+from neurocompile_brian2.stages import Fused, Stage, initial_state
+from neurocompile_brian2.tables import Share, fixed_tables, shares
+
+# The process holds all rows of a request, and notices that we are gone only between requests.
+MOST_VALUES_A_REQUEST = 2**17
+MOST_STEPS_A_REQUEST = 1000
+
+
+class Brian2Device:
+    def __init__(
+        self, program: Path, netlist: Netlist, stages: list[Stage], float_type: type
+    ) -> None:
+        self.process = Process(program)
+        self._inputs = list(netlist.inputs)
+        self._arrays = NamedArrays(netlist)
+        sizes = {name: len(places) for name, places in netlist.probes.items()}
+        self._columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
+        self._probed = sum(sizes.values())
+        row = 1 + self._probed + sum(len(places) for places in netlist.inputs.values())
+        self._batch = min(MOST_VALUES_A_REQUEST // row + 1, MOST_STEPS_A_REQUEST)
+
+        self._shares = [Share("signals.x", "signals", np.arange(netlist.size), np.float64)]
+        for stage in stages:
+            for name, table in fixed_tables(stage, float_type).items():
+                self.process.write(name, table)
+            if isinstance(stage, Fused):
+                self._shares += shares(stage, float_type)
+        # Rate neurons have no voltage on the device. Theirs stays here, to be read as written.
+        self._written = initial_state(netlist)
+        for field, values in self._written.items():
+            self._send(field, values)
+
+    def advance(self, steps: int, inputs: Signals) -> Signals:
+        columns = [np.empty((steps, 0)), *(inputs[name] for name in self._inputs)]
+        outputs = np.empty((steps, self._probed))
+        for first in range(0, steps, self._batch):
+            batch = slice(first, first + self._batch)
+            rows = np.concatenate([column[batch] for column in columns], axis=1)
+            self.process.advance(rows, outputs[batch])
+        return {name: outputs[:, columns] for name, columns in self._columns.items()}
+
+    def names(self) -> list[str]:
+        return self._arrays.names()
+
+    def read(self, name: str) -> Array:
+        return self._arrays.read(name, self._fetch(NamedArrays.field(name)))
+
+    def write(self, name: str, values: Array) -> None:
+        field = NamedArrays.field(name)
+        flat = self._fetch(field)
+        self._arrays.write(name, flat, values)
+        self._send(field, flat)
+
+    def state(self) -> State:
+        return {field: self._fetch(field) for field in self._written}
+
+    def restore(self, state: State) -> None:
+        for field in self._written:
+            self._send(field, np.array(state[field], float))
+
+    def close(self) -> None:
+        self.process.close()
+
+    def _fetch(self, field: str) -> Array:
+        flat = self._written[field].copy()
+        for share in self._shares:
+            if share.field == field:
+                values = np.empty(len(share.places), share.dtype)
+                self.process.read(share.array, values)
+                share.put(values, flat)
+        return flat
+
+    def _send(self, field: str, flat: Array) -> None:
+        self._written[field] = flat
+        for share in self._shares:
+            if share.field == field:
+                self.process.write(share.array, share.taken_from(flat))

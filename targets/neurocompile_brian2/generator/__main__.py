@@ -1,0 +1,12 @@
+"""Reads a structure as JSON on standard input, and writes unit.cpp in the working folder."""
+
+import json
+import sys
+from pathlib import Path
+
+from neurocompile_brian2.generator.native import write_project
+from neurocompile_brian2.generator.unit import translation_unit
+
+structure, folder = json.load(sys.stdin), Path.cwd()
+write_project(structure, folder)
+(folder / "unit.cpp").write_text(translation_unit(folder, structure["float_type"]))

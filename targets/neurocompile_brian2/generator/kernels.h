@@ -1,0 +1,179 @@
+// The wiring of the model, as functions that Brian2 calls once a step. tables.py lays out the
+// arrays that drive them. `real` is the float type of the neurons; signals are always double.
+
+#include <algorithm>
+#include <cstring>
+
+namespace nc {
+
+using Index = std::int64_t;
+constexpr Index ABSENT = -1;
+
+// Blocks are padded to whole tiles of neurons, so that their loops have no remainder.
+constexpr Index TILE = 16;
+
+// The widest vectors that this processor has.
+using Reals = real __attribute__((vector_size(__BIGGEST_ALIGNMENT__), may_alias));
+using Doubles = double __attribute__((vector_size(__BIGGEST_ALIGNMENT__), aligned(8), may_alias));
+constexpr Index REALS = sizeof(Reals) / sizeof(real), DOUBLES = sizeof(Doubles) / sizeof(double);
+constexpr Index VECTORS_PER_TILE = TILE / REALS;
+
+// Halving keeps the chain of additions short.
+template <class Number, class Vector>
+inline Number total(const Vector& vector) {
+    constexpr Index lanes = sizeof(Vector) / sizeof(Number);
+    if constexpr (lanes == 2) {
+        return vector[0] + vector[1];
+    } else {
+        typedef Number Half __attribute__((vector_size(sizeof(Vector) / 2)));
+        Half halves[2];
+        std::memcpy(halves, &vector, sizeof halves);
+        return total<Number>(halves[0] + halves[1]);
+    }
+}
+
+inline real clip(real value, real low, real high) {
+    const real raised = value < low ? low : value;
+    return raised > high ? high : raised;
+}
+
+struct Stage {
+    std::string name;
+    double* signals = static_cast<double*>(arrays["signals.x"].data);
+
+    template <class Item>
+    Item* array(const char* field) const {
+        return static_cast<Item*>(arrays[name + "." + field].data);
+    }
+
+    template <class Item>
+    Index length(const char* field) const {
+        return arrays[name + "." + field].bytes / sizeof(Item);
+    }
+};
+
+// A stage that fills or reads the signals at given places.
+struct Placed : Stage {
+    const Index* places = array<Index>("places");
+    const Index count = length<Index>("places");
+};
+
+struct Inputs : Placed {
+    void run() {
+        for (Index i = 0; i < count; i++) signals[places[i]] = *next_input++;
+    }
+};
+
+struct Record : Placed {
+    void run() {
+        for (Index i = 0; i < count; i++) *next_output++ = signals[places[i]];
+    }
+};
+
+// A sparse matrix, as stretches of consecutive columns: its dense parts run at vector speed.
+struct Linear : Placed {
+    struct Stretch {
+        std::int32_t column, length;
+    };
+    const Index* row_ends = array<Index>("row_ends");
+    const Stretch* stretches = array<Stretch>("stretches");
+    const double* weights = array<double>("weights");
+    double* results = new double[count];
+
+    void run() {
+        const double* weight = weights;
+        const Stretch* stretch = stretches;
+        for (Index row = 0; row < count; row++) {
+            double sum = 0;
+            for (; stretch < stretches + row_ends[row]; weight += stretch++->length)
+                sum += dot(weight, signals + stretch->column, stretch->length);
+            results[row] = sum;
+        }
+        std::memcpy(signals + places[0], results, count * sizeof(double));
+    }
+
+    static double dot(const double* left, const double* right, Index length) {
+        if (length == 1) return *left * *right;
+        Doubles sums = {};
+        Index i = 0;
+        for (; i + DOUBLES <= length; i += DOUBLES)
+            sums += *(const Doubles*)(left + i) * *(const Doubles*)(right + i);
+        double sum = total<double>(sums);
+        for (; i < length; i++) sum += left[i] * right[i];
+        return sum;
+    }
+};
+
+// A fused group, as blocks of neurons with dense encoders and decoders.
+struct Blocks : Stage {
+    struct Block {
+        Index start, size, tiles, reads, writes, current, spikes, voltage;
+    };
+    const Block* first = array<Block>("blocks");
+    const Block* last = first + length<Block>("blocks");
+};
+
+// drive = encoders . signals + injected current. Encoders lie tile by tile, then by dimension.
+struct Encode : Blocks {
+    const Index* reads = array<Index>("reads");
+    const Reals* encoders = array<Reals>("encoders");
+    real* drive = array<real>("drive");
+    real* value = new real[length<Index>("reads")];
+
+    void run() {
+        const Index* read = reads;
+        const Reals* encoder = encoders;
+        for (const Block* block = first; block < last; block++) {
+            for (Index d = 0; d < block->reads; d++) value[d] = signals[*read++];
+            real* into = drive + block->start;
+            if (block->reads == 1)
+                encoder = project(encoder, value, 1, block->tiles, (Reals*)into);
+            else
+                encoder = project(encoder, value, block->reads, block->tiles, (Reals*)into);
+            if (block->current != ABSENT)
+                for (Index i = 0; i < block->size; i++) into[i] += signals[block->current + i];
+        }
+    }
+
+    // Inlined, so that the common case of one dimension loses its inner loop.
+    [[gnu::always_inline]] static const Reals* project(
+        const Reals* encoder, const real* value, Index dimensions, Index tiles, Reals* into) {
+        for (Index tile = 0; tile < tiles; tile++) {
+            Reals sums[VECTORS_PER_TILE] = {};
+            for (Index d = 0; d < dimensions; d++)
+                for (Reals& sum : sums) sum += *encoder++ * value[d];
+            for (const Reals& sum : sums) *into++ = sum;
+        }
+        return encoder;
+    }
+};
+
+// signals = decoders . spikes. At the rates of these neurons, a dense product costs less than
+// a list of those that fired. Decoders lie output by output.
+struct Decode : Blocks {
+    const Index* writes = array<Index>("writes");
+    const Reals* decoders = array<Reals>("decoders");
+    const real* spikes = array<real>("spikes");
+    const real* voltage = array<real>("v");
+
+    void run() {
+        const Index* write = writes;
+        const Reals* decoder = decoders;
+        for (const Block* block = first; block < last; block++) {
+            for (Index output = 0; output < block->writes; output++) {
+                const Reals* fired = (const Reals*)(spikes + block->start);
+                Reals sums[VECTORS_PER_TILE] = {};
+                for (Index tile = 0; tile < block->tiles; tile++)
+                    for (Reals& sum : sums) sum += *decoder++ * *fired++;
+                for (Index i = 1; i < VECTORS_PER_TILE; i++) sums[0] += sums[i];
+                signals[*write++] = total<real>(sums[0]);
+            }
+            if (block->spikes != ABSENT)
+                std::copy_n(spikes + block->start, block->size, signals + block->spikes);
+            if (block->voltage != ABSENT)
+                std::copy_n(voltage + block->start, block->size, signals + block->voltage);
+        }
+    }
+};
+
+}  // namespace nc

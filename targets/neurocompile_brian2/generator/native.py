@@ -1,0 +1,73 @@
+"""Wires the model with the C++ functions of kernels.h, and has Brian2 write its project."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import brian2 as b2
+import numpy as np
+
+from neurocompile_brian2.generator.model import Stage, assemble
+
+
+class NativeWiring:
+    """Each piece of wiring is one call a step, to a kernel that finds its tables by name."""
+
+    def __init__(self, clock: b2.Clock) -> None:
+        self.clock = clock
+
+    def inputs(self, stage: Stage, signals: b2.NeuronGroup) -> list[b2.BrianObject]:
+        return self.call("Inputs", stage["name"])
+
+    def linear(self, stage: Stage, signals: b2.NeuronGroup) -> list[b2.BrianObject]:
+        return self.call("Linear", stage["name"])
+
+    def record(self, stage: Stage, signals: b2.NeuronGroup) -> list[b2.BrianObject]:
+        return self.call("Record", stage["name"])
+
+    def encode(self, signals: b2.NeuronGroup, neurons: b2.NeuronGroup) -> list[b2.BrianObject]:
+        return self.call("Encode", neurons.name)
+
+    def decode(self, neurons: b2.NeuronGroup, signals: b2.NeuronGroup) -> list[b2.BrianObject]:
+        return self.call("Decode", neurons.name)
+
+    def call(self, kernel: str, stage: str) -> list[b2.BrianObject]:
+        code = f"""
+        int kernel() {{
+            static nc::{kernel} instance{{{{"{stage}"}}}};
+            instance.run();
+            return 0;
+        }}
+        """
+        function = b2.Function(None, arg_units=[], return_unit=1, stateless=False)
+        function.implementations.add_implementation("cpp", code, name="kernel")
+        name = f"{stage}_{kernel.lower()}"
+        caller = b2.NeuronGroup(
+            1, "done : 1", namespace={"kernel": function}, clock=self.clock, name=name
+        )
+        return [caller, caller.run_regularly("done = kernel()", name=f"{name}_call")]
+
+
+def exposing(group: b2.NeuronGroup) -> Iterator[str]:
+    """C++ that lets requests and kernels find the group's variables by name."""
+    for name in sorted(group.equations.names):
+        array = b2.device.get_array_name(group.variables[name])
+        yield f'nc::arrays["{group.name}.{name}"].data = {array};'
+
+
+def write_project(structure: dict[str, Any], folder: Path) -> None:
+    b2.set_device("cpp_standalone", build_on_run=False)
+    b2.prefs.core.default_float_dtype = np.dtype(structure["float_type"]).type
+    b2.prefs.devices.cpp_standalone.openmp_threads = 0
+    # Its makefile goes unused, and with no flags to try out, Brian2 does not run the compiler.
+    b2.prefs.codegen.cpp.extra_compile_args = []
+
+    # The constants of each stage hold the step's length, so this clock only counts.
+    clock = b2.Clock(1 * b2.ms, name="steps")
+    network = assemble(structure["signals"], structure["stages"], NativeWiring(clock), clock)
+    groups = ["signals", *(s["name"] for s in structure["stages"] if s["kind"] == "neurons")]
+    exposed = [line for group in groups for line in exposing(network[group])]
+    # A run of no length sets the schedule up. The steps then come on request.
+    b2.device.insert_code("after_network_run", "\n".join([*exposed, "nc::serve(network, steps);"]))
+    network.run(0 * b2.ms, namespace={})
+    b2.device.build(directory=str(folder), compile=False, run=False)

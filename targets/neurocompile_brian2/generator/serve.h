@@ -1,0 +1,82 @@
+// The device's side of the pipes: it answers requests until its standard input closes.
+// process.py is the other side.
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <vector>
+
+// Every array starts on a cache line, Brian2's own included.
+void* operator new[](std::size_t bytes) {
+    if (void* data = std::aligned_alloc(64, (bytes / 64 + 1) * 64)) return data;
+    throw std::bad_alloc();
+}
+void operator delete[](void* data) noexcept { std::free(data); }
+
+namespace nc {
+
+struct Array {
+    void* data = nullptr;
+    std::size_t bytes = 0;
+};
+
+// Brian2's variables, and the tables of the kernels, which come into being when first written.
+std::map<std::string, Array> arrays;
+
+// The rows of this request that are next to be read and to be filled.
+const double* next_input;
+double* next_output;
+
+// With a name, it writes or reads that array. Without one, it advances on rows of inputs.
+struct Request {
+    std::int64_t steps, bytes_sent, bytes_wanted;
+    char name[64];
+};
+
+void receive(void* data, std::size_t bytes) {
+    if (std::fread(data, 1, bytes, stdin) != bytes) std::_Exit(0);
+}
+
+// The last byte says that the work is done, even where there is nothing else to say.
+void reply(const void* data, std::size_t bytes) {
+    std::fwrite(data, 1, bytes, stdout);
+    std::fputc('.', stdout);
+    std::fflush(stdout);
+}
+
+// Network::run would ask the operating system for the time at every step.
+void step(Network& network, Clock& clock) {
+    for (const auto& scheduled : network.objects)
+        if (scheduled.second) scheduled.second();
+    clock.tick();
+}
+
+[[noreturn]] void serve(Network& network, Clock& clock) {
+#ifdef __SSE2__
+    // A filter left alone would decay into subnormal numbers, which are very slow: flush them.
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#endif
+    std::vector<double> inputs, outputs;
+    for (Request request;;) {
+        receive(&request, sizeof request);
+        if (!request.name[0]) {
+            // All is read before anything is written, so neither side can block the other.
+            inputs.resize(request.bytes_sent / sizeof(double));
+            outputs.resize(request.bytes_wanted / sizeof(double));
+            receive(inputs.data(), request.bytes_sent);
+            next_input = inputs.data();
+            next_output = outputs.data();
+            for (std::int64_t done = 0; done < request.steps; done++) step(network, clock);
+            reply(outputs.data(), request.bytes_wanted);
+            continue;
+        }
+        Array& array = arrays[request.name];
+        if (!array.data) array = {new char[request.bytes_sent], std::size_t(request.bytes_sent)};
+        receive(array.data, request.bytes_sent);
+        reply(array.data, request.bytes_wanted);
+    }
+}
+
+}  // namespace nc

@@ -1,0 +1,56 @@
+"""The Brian2 target."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from neurocompile.engine.netlist import Netlist
+from neurocompile.engine.schedule import schedule
+from neurocompile.ir.graph import Graph
+from neurocompile.target import Target, one_of
+from neurocompile_brian2.build import program_for
+from neurocompile_brian2.device import Brian2Device
+from neurocompile_brian2.export import export
+from neurocompile_brian2.stages import Fused, stages_of
+from neurocompile_brian2.tables import TILE
+
+FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
+
+
+class Brian2(Target):
+    """`precision="fast"` steps the neurons in single precision."""
+
+    def __init__(self, precision: str = "exact") -> None:
+        self.float_type = FLOAT_TYPES[one_of("precision", precision, list(FLOAT_TYPES))]
+
+    def lower(self, circuit: Graph) -> "Brian2Executable":
+        return Brian2Executable(schedule(circuit), self.float_type)
+
+    def export(self, circuit: Graph, folder: Path) -> bool:
+        export(circuit, folder)
+        return True
+
+
+class Brian2Executable:
+    def __init__(self, netlist: Netlist, float_type: type) -> None:
+        self.netlist = netlist
+        self.float_type = float_type
+        self.stages = stages_of(netlist, TILE)
+        # All that the generator is told: sizes and kinds, and no weights or names.
+        self.structure = {
+            "float_type": np.dtype(float_type).name,
+            "signals": netlist.size,
+            "stages": [stage.structure for stage in self.stages],
+        }
+        # Build now, so that a missing compiler is found when compiling.
+        program_for(self.structure)
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        return {"fused groups": sum(isinstance(stage, Fused) for stage in self.stages)}
+
+    def start(self) -> Brian2Device:
+        # Ask again, since the cache may have dropped it.
+        return Brian2Device(program_for(self.structure), self.netlist, self.stages, self.float_type)

@@ -1,0 +1,125 @@
+"""Circuits with random weights, built without the passes, so that tests choose their shape."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.engine.reference import Reference
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.neurons import LIF, ReLU
+from neurocompile.ir.nodes import (
+    CURRENT,
+    DECODED,
+    SPIKES,
+    VALUE,
+    VOLTAGE,
+    Cluster,
+    Domain,
+    Input,
+    NeuronGroup,
+    Probe,
+)
+from neurocompile.ir.synapses import Alpha, Lowpass
+from neurocompile.ir.values import Box, Origin
+
+DT = 0.001
+# It would end a string in C++ or Python.
+AWKWARD = 'u"); \n#error ж'
+
+
+def node(kind, name, **fields):
+    return kind(name=name, origin=Origin(kind.__name__.lower(), name), **fields)
+
+
+def edge(source, target, transform, out=VALUE, into=VALUE, **fields):
+    ports = {"source_port": out, "target_port": into}
+    origins = (Origin("connection", target),)
+    matrix = csr_array(np.atleast_2d(transform))
+    return Edge(source=source, target=target, transform=matrix, origins=origins, **ports, **fields)
+
+
+def group(random, name, neuron, shapes, scale=1.0):
+    """`shapes` gives the neurons, dimensions and outputs of each cluster."""
+    clusters, start, dimensions, outputs = [], 0, 0, 0
+    for size, reads, writes in shapes:
+        encoders = scale * random.normal(0, 3, (size, reads))
+        decoders = random.normal(0, 2 / size, (size, writes))
+        read, written = dimensions + np.arange(reads), outputs + np.arange(writes)
+        clusters.append(Cluster(start, start + size, read, encoders, written, decoders))
+        start, dimensions, outputs = start + size, dimensions + reads, outputs + writes
+    return node(
+        NeuronGroup,
+        name,
+        neuron=neuron,
+        clusters=tuple(clusters),
+        gain=np.ones(start),
+        # A current of exactly 1 must not be divided by its distance from the threshold.
+        bias=np.append(1.0, scale * random.uniform(-2, 8, start - 1)),
+        voltage=random.random(start),
+        domain=Domain(np.zeros(dimensions), np.ones(dimensions)),
+        offset=random.normal(0, 0.1, outputs),
+        decoded_range=Box.unit(outputs),
+    )
+
+
+def menagerie(seed=0):
+    """Every neuron model, port and kind of edge, in two stages of neurons."""
+    random = np.random.default_rng(seed)
+
+    def weights(rows, columns):
+        return random.normal(0, 1 / np.sqrt(columns), (rows, columns))
+
+    groups = [
+        group(random, "lif", LIF(), [(37, 1, 1), (100, 5, 19), (16, 2, 0)]),
+        group(random, "slow", LIF(tau_rc=0.05, tau_ref=0.0), [(21, 2, 2)]),
+        group(random, "rate", LIF(spiking=False), [(30, 2, 3)]),
+        group(random, "relu", ReLU(), [(19, 2, 1)], scale=300),
+        group(random, "linear", ReLU(spiking=False), [(5, 1, 2)], scale=30),
+        group(random, "second", LIF(tau_ref=0.003), [(50, 3, 2)]),
+    ]
+    probed = {
+        "decoded": ("lif", DECODED, 20),
+        "spikes": ("lif", SPIKES, 153),
+        "voltage": ("slow", VOLTAGE, 21),
+        "rates": ("rate", SPIKES, 30),
+        "bursts": ("relu", SPIKES, 19),
+        "charge": ("relu", VOLTAGE, 19),
+        "file": ("linear", DECODED, 2),
+        AWKWARD + "out": ("second", DECODED, 2),
+    }
+    nodes = [node(Input, AWKWARD, size=2), node(Input, "kick", size=1), *groups]
+    nodes += [node(Probe, name, size=size) for name, (_, _, size) in probed.items()]
+    edges = [
+        edge(AWKWARD, "lif", weights(8, 2), synapse=Lowpass(0.01), delay=1),
+        edge("lif", "lif", weights(8, 20), DECODED, synapse=Lowpass(0.05), delay=1),
+        edge("kick", "lif", weights(153, 1), into=CURRENT),
+        edge("lif", "slow", weights(2, 20), DECODED, synapse=Alpha(0.01), delay=3),
+        edge(AWKWARD, "rate", weights(2, 2)),
+        edge("slow", "relu", weights(2, 2), DECODED, synapse=Lowpass(0.005), delay=1),
+        edge("kick", "linear", 1.0),
+        edge("rate", "second", weights(3, 3), DECODED),
+        edge("relu", "second", weights(50, 19), SPIKES, CURRENT),
+        *(edge(source, name, np.eye(size), port) for name, (source, port, size) in probed.items()),
+    ]
+    return Graph("menagerie", DT, seed, tuple(nodes), tuple(edges))
+
+
+def menagerie_inputs(steps):
+    times = np.arange(steps)[:, None] * DT
+    return {AWKWARD: np.sin(times * [7, 19]), "kick": np.sin(times * 31)}
+
+
+def relay(size=1, gain=2.0, **input_fields):
+    """No neurons: out = gain * u."""
+    nodes = node(Input, "u", size=size, **input_fields), node(Probe, "out", size=size)
+    return Graph("relay", DT, 0, nodes, (edge("u", "out", gain * np.eye(size)),))
+
+
+def on_reference(circuit, steps, inputs):
+    return Reference().lower(circuit).start().advance(steps, inputs)
+
+
+def assert_same(results, expected, tolerance=0.0):
+    assert results.keys() == expected.keys()
+    for name, values in expected.items():
+        np.testing.assert_allclose(results[name], values, rtol=0, atol=tolerance, err_msg=name)

@@ -1,0 +1,112 @@
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import numpy as np
+import pytest
+
+from neurocompile.errors import TargetError
+from neurocompile_brian2 import Brian2, cache, clear_cache
+from neurocompile_brian2.build import program_for
+from neurocompile_brian2.generator.unit import vectorised
+from tests.brian2.circuits import assert_same, menagerie, menagerie_inputs, on_reference, relay
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path))
+    return tmp_path / "brian2"
+
+
+def program(circuit, **options):
+    return program_for(Brian2(**options).lower(circuit).structure)
+
+
+def store(key, size=10):
+    return cache.cached(key, lambda path: path.write_bytes(bytes(size)))
+
+
+def test_a_new_seed_reuses_the_build_with_its_own_weights():
+    assert program(menagerie(0)) == program(menagerie(1)) != program(menagerie(), precision="fast")
+    inputs = menagerie_inputs(50)
+    results = Brian2().lower(menagerie(1)).start().advance(50, inputs)
+    assert_same(results, on_reference(menagerie(1), 50, inputs), 1e-9)
+
+
+def test_a_cleared_build_runs_on_and_is_made_again(shared_cache, empty_cache, monkeypatch):
+    with monkeypatch.context() as warm:
+        warm.setenv("NEUROCOMPILE_CACHE", str(shared_cache))
+        executable = Brian2().lower(relay())
+    shutil.copytree(shared_cache / "brian2", empty_cache)
+    running = executable.start()
+    clear_cache()
+    assert not list(empty_cache.iterdir())
+    for device in (running, executable.start()):
+        assert device.advance(1, {"u": np.ones((1, 1))})["out"] == 2
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false", "'unclosed"])
+def test_an_unusable_compiler_is_named_with_the_way_out(compiler, monkeypatch):
+    monkeypatch.setenv("CXX", compiler)
+    with pytest.raises(TargetError, match=f"(?s){compiler}.*CXX"):
+        Brian2().lower(relay())
+
+
+def test_a_failed_build_gives_its_cause_and_leaves_nothing(empty_cache, monkeypatch):
+    monkeypatch.setenv("CXX", "c++ -Dreal=1")
+    with pytest.raises(TargetError, match=r"could not build the model \(.*error"):
+        Brian2().lower(relay())
+    assert not list(empty_cache.iterdir())
+
+
+def test_a_cache_that_cannot_be_made_is_named(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path / "file"))
+    with pytest.raises(TargetError, match="NEUROCOMPILE_CACHE"):
+        Brian2().lower(relay())
+
+
+def test_builds_at_once_do_not_see_each_other(empty_cache):
+    both_started = Barrier(2, timeout=60)
+
+    def make(path):
+        with path.open("a") as file:
+            file.write("half,")
+            file.flush()
+            assert not (empty_cache / "key").exists()
+            both_started.wait()
+            file.write("whole")
+
+    with ThreadPoolExecutor() as pool:
+        entries = list(pool.map(cache.cached, ["key"] * 2, [make] * 2))
+    assert [entry.read_text() for entry in entries] == ["half,whole"] * 2
+
+
+def test_the_least_recently_used_go_first(empty_cache, monkeypatch):
+    monkeypatch.setattr(cache, "SIZE_LIMIT", 25)
+    for age, key in enumerate(["used", "idle"]):
+        os.utime(store(key), (age, age))
+    store("used")
+    store("new")
+    assert {path.name for path in empty_cache.iterdir()} == {"used", "new"}
+
+
+def test_killed_builds_are_swept_up_and_running_ones_are_not(empty_cache):
+    for name in (".killed", ".running"):
+        (empty_cache / name).mkdir(parents=True)
+    os.utime(empty_cache / ".killed", (0, 0))
+    clear_cache()
+    assert [path.name for path in empty_cache.iterdir()] == [".running"]
+
+
+def test_the_neuron_loop_is_rewritten_and_its_surroundings_are_not():
+    head, loop = "T _clip(const char a) { return 1.0; }\n", "for(int _idx=0; _idx<_N; _idx++) "
+    rewritten = vectorised(head + loop + "const char b = 1.0f*_clip(v0, - 1.0, 2);")
+    body = "const bool b = 1.0f*nc::clip(v0, - real(1.0), 2);"
+    assert rewritten == head + "#pragma omp simd\n" + loop + body
+
+
+def test_a_loop_that_is_not_recognised_stops_the_build():
+    with pytest.raises(ValueError, match="this Brian2 release"):
+        vectorised("while (true) {}")

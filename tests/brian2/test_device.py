@@ -1,0 +1,122 @@
+import gc
+import os
+import signal
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from neurocompile.engine.reference import Reference
+from neurocompile.errors import RunError
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.neurons import LIF
+from neurocompile_brian2 import Brian2
+from tests.brian2.circuits import (
+    DT,
+    assert_same,
+    group,
+    menagerie,
+    menagerie_inputs,
+    on_reference,
+    relay,
+)
+
+
+def start(circuit, **options):
+    return Brian2(**options).lower(circuit).start()
+
+
+def rows(signals, first, last):
+    return {name: values[first:last] for name, values in signals.items()}
+
+
+def test_exact_equals_the_reference_engine():
+    inputs = menagerie_inputs(3000)
+    expected = on_reference(menagerie(), 3000, inputs)
+    assert expected["spikes"].sum() > 10_000 and expected["bursts"].max() > 1
+    assert_same(start(menagerie()).advance(3000, inputs), expected, 1e-9)
+
+
+def test_fast_is_single_precision_and_close():
+    inputs = menagerie_inputs(1000)
+    expected = on_reference(menagerie(), 1000, inputs)
+    results = start(menagerie(), precision="fast").advance(1000, inputs)
+    assert 1e-9 < np.abs(results["rates"] - expected["rates"]).max() < 1e-3
+    for name in ("spikes", "bursts"):
+        np.testing.assert_allclose(results[name].sum(axis=0), expected[name].sum(axis=0), atol=2)
+
+
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+def test_pieces_on_other_devices_equal_an_unbroken_run(precision):
+    executable, inputs = Brian2(precision).lower(menagerie()), menagerie_inputs(300)
+    unbroken, first, second = executable.start(), executable.start(), executable.start()
+    expected = unbroken.advance(300, inputs)
+    for begin, end in [(0, 1), (1, 1), (1, 120), (120, 121), (121, 300)]:
+        assert_same(
+            first.advance(end - begin, rows(inputs, begin, end)), rows(expected, begin, end)
+        )
+        second.restore(first.state())
+        first, second = second, first
+
+
+def test_arrays_are_read_and_written_as_on_the_reference_engine():
+    devices = ours, reference = start(menagerie()), Reference().lower(menagerie()).start()
+    inputs = menagerie_inputs(100)
+    assert ours.names() == reference.names()
+    for name in reference.names():
+        changed = 0.9 * reference.read(name)
+        for device in devices:
+            device.write(name, changed)
+    assert_same(ours.advance(100, inputs), reference.advance(100, inputs), 1e-9)
+    assert_same(*({name: d.read(name) for name in d.names()} for d in devices), 1e-9)
+
+
+def test_neurons_run_with_no_inputs_or_probes():
+    alone = Graph("alone", DT, 0, (group(np.random.default_rng(0), "a", LIF(), [(9, 1, 0)]),))
+    ours, reference = start(alone), Reference().lower(alone).start()
+    assert ours.advance(2500, {}) == reference.advance(2500, {}) == {}
+    np.testing.assert_allclose(ours.read("a.voltage"), reference.read("a.voltage"), atol=1e-9)
+
+
+def test_transfers_larger_than_a_pipe_do_not_block():
+    values = np.random.default_rng(0).random((700_001, 1))
+    assert np.array_equal(start(relay()).advance(len(values), {"u": values})["out"], 2 * values)
+
+
+def test_a_dead_process_is_a_run_error():
+    device = start(relay())
+    os.kill(device.process.pid, signal.SIGKILL)
+    with pytest.raises(RunError, match="ended in mid-run, with status -9"):
+        device.advance(1, {"u": np.ones((1, 1))})
+    with pytest.raises(RunError, match="closed"):
+        device.state()
+
+
+def test_the_process_ends_when_closed_or_collected():
+    with closing(start(relay())) as closed:
+        collected = start(relay())
+        ids = closed.process.pid, collected.process.pid
+    del collected
+    gc.collect()
+    for pid in ids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)
+
+
+def test_the_process_ends_with_its_parent_which_never_imports_brian2():
+    script = """
+import os, sys
+from neurocompile_brian2 import Brian2
+from tests.brian2.circuits import relay
+device = Brian2().lower(relay()).start()
+os._exit(7 + ("brian2" in sys.modules))
+"""
+    # The device inherits standard error, so this returns only once the device has gone too.
+    root = Path(__file__).parents[2]
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=root, capture_output=True, timeout=120
+    )
+    assert done.returncode == 7, done.stderr

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.nodes import Host, Probe
+from neurocompile.ir.signals import Sine, Table
+from neurocompile.ir.values import Box
+from neurocompile_brian2 import Brian2
+from tests.brian2.circuits import (
+    AWKWARD,
+    DT,
+    assert_same,
+    edge,
+    menagerie,
+    menagerie_inputs,
+    node,
+    on_reference,
+    relay,
+)
+
+WITHOUT_NEUROCOMPILE = """
+import runpy, sys
+sys.modules.update(neurocompile=None, neurocompile_brian2=None)
+runpy.run_path("run.py", run_name="__main__")
+"""
+
+
+def run_script(folder, *arguments):
+    command = [sys.executable, "-c", WITHOUT_NEUROCOMPILE, *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def results_of(folder, *arguments):
+    done = run_script(folder, *arguments)
+    assert (done.returncode, done.stderr) == (0, "")
+    with np.load(folder / "results.npz") as file:
+        return dict(file)
+
+
+def test_the_script_equals_the_reference_engine(tmp_path):
+    circuit, inputs = menagerie(), menagerie_inputs(1000)
+    expected = on_reference(circuit, 1000, inputs) | {"t": np.arange(1, 1001) * DT}
+    stored = replace(circuit[AWKWARD], signal=Table(inputs[AWKWARD]))
+    guard = node(Probe, "guard", size=1, limits=Box.unit(1))
+    circuit = circuit.with_changed([stored, guard])
+    circuit = circuit.with_parts(edges=[*circuit.edges, edge("kick", "guard", 1.0)])
+    np.save(tmp_path / "kick.npy", inputs["kick"].ravel())
+    assert Brian2().export(circuit, tmp_path)
+    assert_same(results_of(tmp_path, "-i", "kick=kick.npy"), expected, 1e-9)
+    assert "'slow' is `neurons_2[153:174]`" in (tmp_path / "README.md").read_text("utf-8")
+
+
+def test_an_endless_signal_is_stored_for_ten_seconds(tmp_path):
+    Brian2().export(relay(2, signal=Sine(np.ones(1), np.ones(1), np.zeros(1))), tmp_path)
+    results = results_of(tmp_path, "--time", "0.25")
+    assert results["out"].shape == (250, 2)
+    np.testing.assert_allclose(results["out"][:, 1], 2 * np.sin(2 * np.pi * results["t"]))
+    assert "the inputs end at 10 s" in run_script(tmp_path, "--time", "11").stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "input 'u' needs -i"),
+        (["-i", "u=wide.npy"], "1 finite number"),
+        (["-i", "u=absent.npy"], "cannot read 'absent.npy'"),
+        (["-i", "w=wide.npy"], "no input 'w'"),
+    ],
+)
+def test_the_script_refuses_bad_input(tmp_path, arguments, message):
+    Brian2().export(relay(), tmp_path)
+    np.save(tmp_path / "wide.npy", np.ones((5, 2)))
+    done = run_script(tmp_path, *arguments)
+    assert done.returncode == 2 and message in done.stderr
+
+
+def test_a_host_function_is_refused_by_name(tmp_path):
+    circuit = relay().with_changed([node(Host, "plant", size_in=1, size_out=1)])
+    with pytest.raises(TargetError, match="host 'plant'"):
+        Brian2().export(circuit, tmp_path)
+    assert not list(tmp_path.iterdir())
