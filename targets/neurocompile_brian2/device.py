@@ -75,7 +75,7 @@ class Brian2Device:
         flat = self._written[field].copy()
         for share in self._shares:
             if share.field == field:
-                values = np.empty(len(share.places), share.dtype)
+                values: Array = np.empty(len(share.places), share.dtype)
                 self.process.read(share.array, values)
                 share.put(values, flat)
         return flat

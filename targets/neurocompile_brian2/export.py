@@ -69,7 +69,9 @@ def script() -> str:
         imports.update(line for line in statements if "neurocompile" not in line)
         docstrings.append(docstring)
         bodies.append(code.partition(statements[-1])[2].strip())
-    header = "".join(sorted(imports, key=lambda line: (" as " in line, line[0] == "f", line)))
+    libraries = {line for line in imports if " as " in line}
+    standard = sorted(imports - libraries, key=lambda line: (line.startswith("from"), line))
+    header = "".join([*standard, "\n", *sorted(libraries)])
     return f'"""{docstrings[0]}"""\n\n{header}\n' + "\n\n\n".join(bodies) + "\n"
 
 

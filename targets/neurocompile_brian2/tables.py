@@ -24,7 +24,7 @@ class Share(NamedTuple):
     dtype: type
 
     def taken_from(self, field: Array) -> NDArray[Any]:
-        values = field[self.places].astype(self.dtype, copy=False)
+        values: NDArray[Any] = field[self.places].astype(self.dtype, copy=False)
         values[self.places == ABSENT] = 0
         return values
 
@@ -36,8 +36,8 @@ class Share(NamedTuple):
 def fixed_tables(stage: Stage, float_type: type) -> Tables:
     """The arrays of a stage that never change, by their names on the device."""
     if isinstance(stage, Fused):
-        constants = {name: values.astype(float_type) for name, values in stage.constants.items()}
-        tables = block_tables(stage) | constants
+        tables = block_tables(stage)
+        tables |= {name: values.astype(float_type) for name, values in stage.constants.items()}
     else:
         tables = {"places": stage.places}
         if isinstance(stage, Linear):

@@ -51,7 +51,7 @@ def test_the_script_equals_the_reference_engine(tmp_path):
     np.save(tmp_path / "kick.npy", inputs["kick"].ravel())
     assert Brian2().export(circuit, tmp_path)
     assert_same(results_of(tmp_path, "-i", "kick=kick.npy"), expected, 1e-9)
-    assert "'slow' is `neurons_2[153:174]`" in (tmp_path / "README.md").read_text("utf-8")
+    assert "'relu' is `neurons_3[0:19]`" in (tmp_path / "README.md").read_text("utf-8")
 
 
 def test_an_endless_signal_is_stored_for_ten_seconds(tmp_path):

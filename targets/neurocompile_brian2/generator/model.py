@@ -19,6 +19,7 @@ class NeuronModel(NamedTuple):
     step: str  # from the current J to `spikes`: how many in this step, or the rate times dt
 
 
+# `excess` is J - 1 where that is used, and 1 elsewhere, so that it is safe to divide by.
 NEURON_MODELS = {
     # Integrated exactly, with spike times interpolated inside the step. `hold` is exp(r / tau_rc),
     # for a refractory time r still to come, and `leak` is exp(-dt / tau_rc).
@@ -29,7 +30,8 @@ NEURON_MODELS = {
         held = clip(hold * leak, leak, inf)
         level = J + (v - J) * clip(held, -inf, 1)
         fired = level > 1
-        since_crossing = (J - level) / (int(fired) * (J - 1) + int(not fired))
+        excess = int(fired) * (J - 1) + int(not fired)
+        since_crossing = (J - level) / excess
         hold = int(fired) * hold_at_spike * since_crossing + int(not fired) * held
         v = int(not fired) * clip(level, 0, inf)
         spikes = int(fired)
