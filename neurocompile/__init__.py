@@ -1,1 +1,69 @@
-"""A compiler for neuromorphic models."""
+"""A compiler for neuromorphic models: declare one graph, run it on any target."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from neurocompile.errors import Error, FileError, InputError, ModelError, RunError, TargetError
+
+if TYPE_CHECKING:
+    from neurocompile.frontends.model import Model
+    from neurocompile.ir.neurons import LIF, ReLU
+    from neurocompile.ir.synapses import Alpha, Lowpass
+    from neurocompile.library import signals
+    from neurocompile.library.delay import delay_network
+    from neurocompile.runtime.compiler import compile
+    from neurocompile.runtime.program import Program
+    from neurocompile.runtime.result import Result
+    from neurocompile.runtime.saving import load, save
+    from neurocompile.runtime.stepper import Stepper
+
+# Names are imported on first use, so that the command line answers at once.
+_HOMES = {
+    "Model": "frontends.model",
+    "LIF": "ir.neurons",
+    "ReLU": "ir.neurons",
+    "Alpha": "ir.synapses",
+    "Lowpass": "ir.synapses",
+    "signals": "library.signals",
+    "delay_network": "library.delay",
+    "compile": "runtime.compiler",
+    "Program": "runtime.program",
+    "Result": "runtime.result",
+    "load": "runtime.saving",
+    "save": "runtime.saving",
+    "Stepper": "runtime.stepper",
+}
+
+__all__ = [
+    "LIF",
+    "Alpha",
+    "Error",
+    "FileError",
+    "InputError",
+    "Lowpass",
+    "Model",
+    "ModelError",
+    "Program",
+    "ReLU",
+    "Result",
+    "RunError",
+    "Stepper",
+    "TargetError",
+    "compile",
+    "delay_network",
+    "load",
+    "save",
+    "signals",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'neurocompile' has no attribute {name!r}")
+    home = import_module(f"neurocompile.{_HOMES[name]}")
+    globals()[name] = home if name == "signals" else getattr(home, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

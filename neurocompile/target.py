@@ -49,7 +49,7 @@ class Traits:
         return synapse
 
     def hops(self, graph: Graph, edge: Edge, in_loop: bool) -> int:
-        """The steps that it needs to carry an edge into neurons, beyond the step contract."""
+        """The steps that it needs to carry an edge into neurons, which may be part of a loop."""
         return 0
 
     def quantise(self, encoders: Array) -> Array:

@@ -27,6 +27,15 @@ def call(node: Host | Map, time: float, value: Array) -> Array:
             f"{node.origin}: its function gave {result} at t = {time:g} s.\n"
             "It must give finite numbers."
         )
+    if (
+        isinstance(node, Host)
+        and node.limits
+        and (place := node.limits.first_outside(result[None]))
+    ):
+        raise RunError(
+            f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of its "
+            f"range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."
+        )
     return result
 
 

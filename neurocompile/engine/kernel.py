@@ -151,7 +151,11 @@ def run(
 ) -> None:
     for step in range(first_step, last_step):
         for index in range(len(instructions)):
-            kind, first, last = instructions[index, 0], instructions[index, 1], instructions[index, 2]
+            kind, first, last = (
+                instructions[index, 0],
+                instructions[index, 1],
+                instructions[index, 2],
+            )
             if kind == LINEAR:
                 run_rows(rows, first, last, signals)
             elif kind == NEURONS:

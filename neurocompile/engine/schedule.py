@@ -73,7 +73,9 @@ class Scheduler:
         self.circuit = circuit
         self.edges: dict[Line, list[Edge]] = defaultdict(list)
         for edge in circuit.edges:
-            self.edges[Line(Sink(edge.target, edge.target_port), edge.synapse, edge.steps)] += [edge]
+            self.edges[Line(Sink(edge.target, edge.target_port), edge.synapse, edge.steps)] += [
+                edge
+            ]
         self.lines: dict[Sink, list[Line]] = defaultdict(list)
         for line in self.edges:
             self.lines[line.sink].append(line)
@@ -118,7 +120,9 @@ class Scheduler:
         slot: dict[Task, tuple[int, int]] = {}
         for task in nx.topological_sort(needs):
             after = [slot[earlier] for earlier in needs.pred[task]]
-            phase, level = max(((p + 1, 0) if n == last else (p, n) for p, n in after), default=(0, 0))
+            phase, level = max(
+                ((p + 1, 0) if n == last else (p, n) for p, n in after), default=(0, 0)
+            )
             slot[task] = (phase, last if task in groups else level + self.takes_a_stage(task))
         for _, tasks in groupby(sorted(slot, key=slot.__getitem__), key=slot.__getitem__):
             yield list(tasks)

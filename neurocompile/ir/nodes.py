@@ -64,6 +64,7 @@ class Probe(Node):
 
     size: int
     limits: Box | None = None
+    latency: float = 0.0  # the steps by which it trails the ideal
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -133,6 +134,12 @@ class Tuning:
     max_rates: Uniform | Array | None = None
     intercepts: Uniform | Array | None = None
     encoders: Array | None = None
+
+    @property
+    def is_thresholding(self) -> bool:
+        """Whether the user made all neurons silent near zero."""
+        given = self.intercepts
+        return given is not None and np.min(given.low if isinstance(given, Uniform) else given) >= 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -236,6 +243,7 @@ class NeuronGroup(Node):
     voltage: Array  # at the start of a run
     domain: Domain
     lead: float = 0.0
+    frequency: float = 0.0  # in Hz: how fast its own feedback moves x
     offset: Array = field(default_factory=lambda: np.zeros(0))
     decoded_range: Box | None = None
 

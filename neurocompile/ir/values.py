@@ -63,6 +63,11 @@ class Box:
     def widened(self, factor: float) -> "Box":
         return Box.around(self.center, factor * self.half_width)
 
+    def first_outside(self, rows: Array) -> tuple[int, int] | None:
+        """The row and column of the first value that is not inside."""
+        inside = (rows >= self.low) & (rows <= self.high)
+        return None if inside.all() else divmod(int(inside.argmin()), len(self.low))
+
     def __str__(self) -> str:
         return f"({self.low.min():.4g}, {self.high.max():.4g})"
 

@@ -1,7 +1,7 @@
 """Linear time-invariant systems: dx/dt = A x + B u, y = C x + D u."""
 
 import numpy as np
-from scipy.linalg import expm
+from scipy.linalg import expm, matrix_balance, solve_continuous_lyapunov
 
 from neurocompile.maths.arrays import Array
 
@@ -56,3 +56,27 @@ def legendre_delay(order: int, window: float) -> tuple[Array, Array]:
 def legendre_readout(order: int, fractions: Array) -> Array:
     """C that reads u at the given fractions of the window: 0 is now, 1 the oldest point."""
     return np.polynomial.legendre.legvander(2 * fractions - 1, order - 1)
+
+
+def quiet_basis(A: Array, B: Array, C: Array) -> Array:
+    """T such that noise on the coordinates T x, each at full scale, reaches y least.
+
+    That is the balanced realisation. Where there is none, or it gains little, T is the identity.
+    """
+    same = np.eye(len(A))
+    if np.linalg.eigvals(A).real.max() > -1 / LONGEST_TIME_CONSTANT:
+        return same
+    # Companion forms span many decades, which the solvers below could not resolve.
+    A, scaling = matrix_balance(A, permute=False)
+    B, C = B / np.diag(scaling)[:, None], C @ scaling
+    reached = solve_continuous_lyapunov(A, -B @ B.T)
+    seen = solve_continuous_lyapunov(A.T, -C.T @ C)
+    try:
+        reached_root, seen_root = np.linalg.cholesky(reached), np.linalg.cholesky(seen)
+    except np.linalg.LinAlgError:
+        return same
+    left, hankel, _ = np.linalg.svd(seen_root.T @ reached_root)
+    noise_as_given = np.sum(np.diag(reached) * np.diag(seen))
+    if hankel[-1] < 1e-6 * hankel[0] or np.sum(hankel**2) > 0.8 * noise_as_given:
+        return same
+    return (seen_root @ left / np.sqrt(hankel)).T / np.diag(scaling)

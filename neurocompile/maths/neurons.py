@@ -87,7 +87,11 @@ def encode(bias: Array, encoders: Array, value: Array, current: Array) -> None:
     # Three dimensions at a time: the loop is bound by its stores.
     in_threes = len(value) - (len(value) - 1) % 3
     for first in range(1, in_threes, 3):
-        a, b, c = encoders[first * size :], encoders[(first + 1) * size :], encoders[(first + 2) * size :]
+        a, b, c = (
+            encoders[first * size :],
+            encoders[(first + 1) * size :],
+            encoders[(first + 2) * size :],
+        )
         x, y, z = value[first], value[first + 1], value[first + 2]
         for i in range(size):
             current[i] += a[i] * x + b[i] * y + c[i] * z

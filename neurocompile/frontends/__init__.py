@@ -1,0 +1,1 @@
+"""The ways in: the Model builder, scripts, and files of data."""

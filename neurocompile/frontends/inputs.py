@@ -1,0 +1,63 @@
+"""Turns what users give an input into a signal: an array, a file, a function or a constant."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from neurocompile.errors import InputError
+from neurocompile.ir.nodes import Input
+from neurocompile.ir.signals import FunctionOfTime, Signal, Steps, Table
+from neurocompile.maths.arrays import Array
+
+
+def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
+    """`rate` is the number of rows a second, for an array or a file; by default, one a step."""
+    if rate is not None and not 0 < rate < np.inf:
+        raise InputError(f"{node.origin}: the rate is {rate}.\nUse a number of rows a second.")
+    if isinstance(data, str | os.PathLike):
+        from neurocompile.frontends.tables import read_table
+
+        table = read_table(data, node, rate)
+        return Table(as_rows(node, table.values), table.rate, table.times)
+    if isinstance(data, Signal):
+        return data
+    if callable(data):
+        return FunctionOfTime(data)
+    rows = as_rows(node, data)
+    if is_constant(node, data):
+        return Steps(np.zeros(1), rows.copy())
+    return Table(rows.copy(), rate)
+
+
+def is_constant(node: Input, data: Any) -> bool:
+    """A number, or a vector with an entry for each dimension."""
+    return np.shape(data) in ((), (node.size,))
+
+
+def as_rows(node: Input, data: Any) -> Array:
+    """Finite numbers, of shape (rows, size)."""
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("they are complex")
+        rows = np.asarray(data, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{node.origin}: its data are not real numbers ({error}).\n"
+            "Give an array, a file, a function of time or one of nc.signals."
+        ) from error
+    if rows.ndim < 2 and is_constant(node, rows):
+        rows = np.full((1, node.size), rows)
+    elif rows.ndim == 1 and node.size == 1:
+        rows = rows[:, None]
+    if rows.shape[1:] != (node.size,) or not len(rows):
+        raise InputError(
+            f"{node.origin}: its data have shape {rows.shape}.\n"
+            f"They need shape (steps, {node.size})."
+        )
+    if not np.isfinite(rows).all():
+        row = np.flatnonzero(~np.isfinite(rows).all(axis=1))[0]
+        raise InputError(
+            f"{node.origin}: row {row} of its data holds NaN or infinity.\nFill or remove it."
+        )
+    return rows

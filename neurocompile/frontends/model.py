@@ -1,0 +1,275 @@
+"""The builder that users declare a model with."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from neurocompile.errors import ModelError
+from neurocompile.frontends import arguments
+from neurocompile.frontends.inputs import as_signal
+from neurocompile.frontends.ports import Port
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import INNER_MARK, Graph, inner_name
+from neurocompile.ir.neurons import Neuron
+from neurocompile.ir.nodes import (
+    CURRENT,
+    VALUE,
+    Host,
+    Input,
+    Lti,
+    Node,
+    Population,
+    Probe,
+    Sum,
+    Tuning,
+)
+from neurocompile.ir.synapses import Alpha, Lowpass, Synapse
+from neurocompile.ir.text import as_text
+from neurocompile.ir.values import Origin
+from neurocompile.ir.verify import require, verify, verify_edge, verify_node
+from neurocompile.maths.arrays import Array
+
+Range = tuple[ArrayLike, ArrayLike] | float
+Spread = tuple[float, float] | ArrayLike
+
+
+class Model:
+    """A model, in the user's own units. What is left open, the compiler chooses and reports."""
+
+    def __init__(self, name: str = "model", seed: int = 0, dt: float = 0.001) -> None:
+        self.name, self.seed, self.dt = name, seed, dt
+        self._nodes: dict[str, Node] = {}
+        self._edges: list[Edge] = []
+        verify(self.graph)
+
+    @property
+    def graph(self) -> Graph:
+        """The declared graph, as it stands."""
+        return Graph(self.name, self.dt, self.seed, tuple(self._nodes.values()), tuple(self._edges))
+
+    def __str__(self) -> str:
+        return as_text(self.graph)
+
+    def input(
+        self,
+        name: str,
+        dimensions: int = 1,
+        signal: Any = None,
+        *,
+        range: Range | None = None,
+        rate: float | None = None,
+    ) -> Port:
+        """Data from outside. `signal` plays when a run gives none.
+
+        It is an array or a file with `rate` rows a second (by default, one a step), a function of
+        time, a constant, or one of `nc.signals`. With no `range`, the input takes that of its
+        signal, or else (-1, 1).
+        """
+        origin = self._origin("input", name)
+        node = Input(name=name, origin=origin, size=dimensions)
+        verify_node(node)
+        played = None if signal is None else as_signal(node, signal, rate)
+        bounds = arguments.as_range(origin, range, dimensions)
+        return self._add(replace(node, signal=played, range=bounds))
+
+    def population(
+        self,
+        name: str,
+        neurons: int,
+        dimensions: int = 1,
+        *,
+        neuron: Neuron | str = "lif",
+        range: Range | None = None,
+        radius: float | None = None,
+        max_rates: Spread | None = None,
+        intercepts: Spread | None = None,
+        encoders: ArrayLike | None = None,
+    ) -> Port:
+        """Neurons that stand for a vector.
+
+        The compiler infers the range of that vector where it can. `range` promises a range, and a
+        run that leaves it fails. `radius` fixes the tuning instead: beyond it the neurons saturate.
+        """
+        origin = self._origin("population", name)
+        node = Population(name=name, origin=origin, neurons=neurons, dimensions=dimensions)
+        verify_node(node)
+        tuning = self._tuning(origin, neurons, neuron, max_rates, intercepts, encoders)
+        bounds = arguments.as_range(origin, range, dimensions)
+        return self._add(replace(node, tuning=tuning, radius=radius, range=bounds))
+
+    def lti(
+        self,
+        name: str,
+        A: ArrayLike,
+        B: ArrayLike,
+        C: ArrayLike | None = None,
+        D: ArrayLike | None = None,
+        *,
+        neurons: int,
+        range: Range | None = None,
+        synapse: Lowpass | float | None = None,
+        neuron: Neuron | str = "lif",
+        max_rates: Spread | None = None,
+        intercepts: Spread | None = None,
+    ) -> Port:
+        """dx/dt = A x + B u, y = C x + D u, in `neurons` neurons in all. By default y = x.
+
+        `range` promises the range of x; a block that can grow without bound needs one, unless it
+        stays within (-1, 1). `synapse` is the low-pass filter that the feedback passes through.
+        """
+        origin = self._origin("lti", name)
+        a = np.atleast_2d(arguments.as_numbers(origin, "A", A))
+        b = arguments.as_numbers(origin, "B", B)
+        if b.ndim < 2:
+            b = b.reshape(1, -1) if len(a) == 1 else b.reshape(-1, 1)
+        c = np.eye(len(a)) if C is None else np.atleast_2d(arguments.as_numbers(origin, "C", C))
+        d = arguments.as_numbers(origin, "D", 0 if D is None else D)
+        if d.ndim < 2 and (d.size == len(c) * b.shape[1] or not d.any()):
+            d = np.resize(d, (len(c), b.shape[1]))
+        feedback = arguments.as_synapse(origin, synapse)
+        if isinstance(feedback, Alpha):
+            raise ModelError(f"{origin}: its synapse is an alpha filter.\nUse a low-pass filter.")
+        tuning = self._tuning(origin, neurons, neuron, max_rates, intercepts, None)
+        bounds = arguments.as_range(origin, range, len(a))
+        block = Lti(name=name, origin=origin, A=a, B=b, C=c, D=d, neurons=neurons)
+        return self._add(replace(block, tuning=tuning, synapse=feedback, range=bounds))
+
+    def sum(self, name: str, dimensions: int = 1) -> Port:
+        """A junction that passes on the sum of what arrives. It has no neurons."""
+        return self._add(Sum(name=name, origin=self._origin("sum", name), size=dimensions))
+
+    def host(
+        self,
+        name: str,
+        function: Callable[[float, Array], Any],
+        size_in: int = 1,
+        size_out: int = 1,
+        *,
+        range: Range | None = None,
+    ) -> Port:
+        """Python in the loop: `function(t, x)` is called once a step, and gives values in `range`.
+
+        If it has a method `reset`, that is called before each run.
+        """
+        origin = self._origin("host", name)
+        require(callable(function), origin, "it cannot be called", "Pass a function of (t, x)")
+        node = Host(name=name, origin=origin, size_in=size_in, size_out=size_out, call=function)
+        verify_node(node)
+        return self._add(replace(node, range=arguments.as_range(origin, range, size_out)))
+
+    def connect(
+        self,
+        source: Port | str,
+        target: Port | str,
+        *,
+        synapse: Synapse | float | None = 0.005,
+        function: Callable[[Array], Any] | None = None,
+        transform: ArrayLike | None = None,
+        delay: float = 0.0,
+    ) -> None:
+        """target += synapse(transform @ function(source)), `delay` seconds later."""
+        start, end = self._port(source), self._port(target)
+        origin = Origin("connection", f"{start.name} -> {end.name}", arguments.caller())
+        edge = self._edge(origin, start, end, synapse, function, transform, delay)
+        verify_edge(edge, start.node, end.node)
+        self._edges.append(edge)
+
+    def probe(
+        self,
+        name: str,
+        source: Port | str,
+        *,
+        synapse: Synapse | float | None = None,
+        function: Callable[[Array], Any] | None = None,
+        transform: ArrayLike | None = None,
+    ) -> None:
+        """Record synapse(transform @ function(source)) as `result[name]`."""
+        origin, start = self._origin("probe", name), self._port(source)
+        require(name != "t", origin, "results keep their times under that name", "Use another")
+        edge = self._edge(origin, start, None, synapse, function, transform, 0.0)
+        probe = Probe(name=edge.target, origin=origin, size=edge.transform.shape[0])
+        verify_edge(edge, start.node, probe)
+        self._add(probe)
+        self._edges.append(edge)
+
+    def _origin(self, kind: str, name: str) -> Origin:
+        origin = Origin(kind, str(name), arguments.caller())
+        is_name = isinstance(name, str) and name and INNER_MARK not in name
+        require(is_name, origin, "that is not a name", f"Use text without '{INNER_MARK}'")
+        return origin
+
+    def _add(self, node: Node) -> Port:
+        if (other := self._nodes.get(node.name)) is not None:
+            raise ModelError(f"{node.origin}: {other.origin} has that name.\nUse another.")
+        verify_node(node)
+        self._nodes[node.name] = node
+        return Port(node)
+
+    def _port(self, handle: Port | str) -> Port:
+        if isinstance(handle, str) and handle in self._nodes:
+            return Port(self._nodes[handle])
+        if isinstance(handle, Port) and self._nodes.get(handle.name) is handle.node:
+            return handle
+        named = handle.node.origin if isinstance(handle, Port) else repr(handle)
+        raise ModelError(
+            f"{named} is not a part of model '{self.name}' ({arguments.caller()}).\n"
+            "Pass what one of this model's methods returned, or its name."
+        )
+
+    @staticmethod
+    def _tuning(
+        origin: Origin,
+        neurons: int,
+        neuron: Neuron | str,
+        max_rates: Spread | None,
+        intercepts: Spread | None,
+        encoders: ArrayLike | None,
+    ) -> Tuning:
+        directions = (
+            None if encoders is None else arguments.as_numbers(origin, "encoders", encoders)
+        )
+        return Tuning(
+            arguments.as_neuron(origin, neuron),
+            arguments.as_spread(origin, "max_rates", max_rates, neurons),
+            arguments.as_spread(origin, "intercepts", intercepts, neurons),
+            directions[:, None] if directions is not None and directions.ndim == 1 else directions,
+        )
+
+    def _edge(
+        self,
+        origin: Origin,
+        start: Port,
+        end: Port | None,
+        synapse: Synapse | float | None,
+        function: Callable[[Array], Any] | None,
+        transform: ArrayLike | None,
+        delay: float,
+    ) -> Edge:
+        """With no `end`, the edge leads to the probe that `origin` names."""
+        reader, writer = start.reader(self.dt), end.writer() if end else None
+        carried = reader.shape[0]
+        mapping = None if function is None else arguments.as_function(origin, function, carried)
+        carried = mapping.size if mapping else carried
+        taken = None if writer is None else writer.shape[1]
+        if end and end.input == CURRENT and carried == 1 and isinstance(transform, Real | None):
+            # One value onto many neurons, as in inhibition.
+            transform = np.full((taken or 1, 1), 1.0 if transform is None else transform)
+        weights = arguments.as_transform(origin, transform, taken, carried)
+        weights = weights if writer is None else writer @ weights
+        return Edge(
+            source=start.name,
+            source_port=start.output,
+            target=end.name if end else inner_name(origin.name, "probe"),
+            target_port=end.input if end else VALUE,
+            argument=reader if mapping else None,
+            function=mapping,
+            transform=csr_array(weights if mapping else weights @ reader),
+            synapse=arguments.as_synapse(origin, synapse),
+            delay=arguments.as_steps(origin, delay, self.dt),
+            origins=(origin,),
+        )

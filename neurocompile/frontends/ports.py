@@ -1,0 +1,76 @@
+"""The handles that the builder gives out, to connect and to probe."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.errors import ModelError
+from neurocompile.ir.nodes import CURRENT, SPIKES, STATE, VALUE, VOLTAGE, Node
+from neurocompile.maths.arrays import Indices, selection
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """A node's value, or another of its faces. Index it to take only some entries."""
+
+    node: Node
+    output: str = VALUE
+    input: str = VALUE
+    per_second: bool = False
+    keys: tuple[Any, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def neurons(self) -> "Port":
+        """Takes a current for each neuron, in units of the radius; gives activities in Hz."""
+        return Port(self.node, SPIKES, CURRENT, per_second=True)
+
+    @property
+    def spikes(self) -> "Port":
+        """Gives the number of spikes that each neuron fires in a step."""
+        return Port(self.node, SPIKES, SPIKES)
+
+    @property
+    def voltage(self) -> "Port":
+        """Gives each neuron's voltage, with 1 at the threshold."""
+        return Port(self.node, VOLTAGE, VOLTAGE)
+
+    @property
+    def state(self) -> "Port":
+        """Gives x, of an LTI block."""
+        return Port(self.node, STATE, STATE)
+
+    def __getitem__(self, key: Any) -> "Port":
+        return replace(self, keys=(*self.keys, key))
+
+    def reader(self, dt: float) -> csr_array:
+        """The matrix from all that the node gives to what this handle stands for."""
+        picked = self._picker(self.node.outputs, self.output, "gives")
+        return picked / dt if self.per_second else picked
+
+    def writer(self) -> csr_array:
+        """The matrix from what this handle stands for to all that the node takes."""
+        return csr_array(self._picker(self.node.inputs, self.input, "takes").T)
+
+    def _picker(self, sizes: dict[str, int], port: str, verb: str) -> csr_array:
+        if not sizes.get(port):
+            ports = ", ".join(name for name, size in sizes.items() if size) or "nothing"
+            raise ModelError(f"{self.node.origin} {verb} no {port}.\nIt {verb}: {ports}.")
+        entries: Indices = np.arange(sizes[port])
+        for key in self.keys:
+            try:
+                chosen = np.ravel(entries[key])
+            except IndexError:
+                chosen = entries[:0]
+            if not chosen.size:
+                raise ModelError(
+                    f"{self.node.origin}: the index {key!r} picks none of its {len(entries)} "
+                    f"entries.\nUse indices from 0 to {len(entries) - 1}."
+                )
+            entries = chosen
+        return selection(entries, sizes[port])

@@ -1,0 +1,229 @@
+"""The rules that every graph keeps, whether declared, loaded from a file or left by a pass."""
+
+from functools import singledispatch
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from neurocompile.errors import ModelError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, loops
+from neurocompile.ir.neurons import LIF, Neuron
+from neurocompile.ir.nodes import (
+    STATE,
+    VALUE,
+    Host,
+    Input,
+    Lti,
+    NeuronGroup,
+    Node,
+    Population,
+    Probe,
+    Sum,
+    Tuning,
+)
+from neurocompile.ir.values import Box, Origin, Uniform
+
+MOST_NEURONS = 10**8
+LONGEST_DELAY = 10**6  # steps
+
+
+def verify(graph: Graph, verified: Graph | None = None) -> None:
+    """Raise ModelError at the first fault. Nodes that it shares with `verified` are trusted."""
+    whole = Origin("model", graph.name)
+    require_positive(whole, "dt", graph.dt)
+    require_count(whole, "seed", graph.seed, least=0, most=2**63)
+    trusted = set(verified.nodes) if verified else set()
+    for node in graph.nodes:
+        require(graph[node.name] is node, node.origin, "its name is taken", "Give it another")
+        if node not in trusted:
+            verify_node(node)
+    for edge in graph.edges:
+        for name in (edge.source, edge.target):
+            require(name in graph, edge.origin, f"there is no '{name}'", "Declare it first")
+        verify_edge(edge, graph[edge.source], graph[edge.target])
+    refuse_instant_loops(graph)
+
+
+def require(holds: Any, origin: Origin, fault: str, way_out: str) -> None:
+    if not holds:
+        raise ModelError(f"{origin}: {fault}.\n{way_out}.")
+
+
+def require_finite(origin: Origin, field: str, values: Any) -> None:
+    if not np.isfinite(values).all():
+        raise ModelError(f"{origin}: {field} holds NaN or infinity.\nUse finite numbers.")
+
+
+def require_positive(origin: Origin, field: str, value: float) -> None:
+    holds = isinstance(value, int | float | np.number) and 0 < value < np.inf
+    require(holds, origin, f"{field} is {value!r}", "Use a finite number above zero")
+
+
+def require_count(
+    origin: Origin, field: str, value: int, least: int = 1, most: int = MOST_NEURONS
+) -> None:
+    holds = isinstance(value, int | np.integer) and least <= value <= most
+    require(holds, origin, f"{field} is {value!r}", f"Use a whole number from {least} to {most:,}")
+
+
+def require_array(origin: Origin, field: str, values: Any, shape: tuple[int, ...]) -> None:
+    fault = f"{field} has shape {np.shape(values)}"
+    require(np.shape(values) == shape, origin, fault, f"It needs shape {shape}")
+    require_finite(origin, field, values)
+
+
+def require_range(origin: Origin, box: Box | None, size: int) -> None:
+    if box is not None:
+        require_array(origin, "range", box.low, (size,))
+        require_array(origin, "range", box.high, (size,))
+        require(np.all(box.low <= box.high), origin, "range is reversed", "Give it as (low, high)")
+
+
+@singledispatch
+def verify_node(node: Node) -> None:
+    """Kinds of node with no rules of their own pass."""
+
+
+@verify_node.register
+def _(node: Probe | Sum) -> None:
+    require_count(node.origin, "its size", node.size)
+
+
+@verify_node.register
+def _(node: Input) -> None:
+    require_count(node.origin, "its size", node.size)
+    require_range(node.origin, node.range, node.size)
+
+
+@verify_node.register
+def _(node: Host) -> None:
+    require_count(node.origin, "size_in", node.size_in, least=0)
+    require_count(node.origin, "size_out", node.size_out, least=0)
+    require_range(node.origin, node.range, node.size_out)
+
+
+@verify_node.register
+def _(node: Population) -> None:
+    require_count(node.origin, "neurons", node.neurons)
+    require_count(node.origin, "dimensions", node.dimensions)
+    require_range(node.origin, node.range, node.dimensions)
+    verify_tuning(node.origin, node.tuning, node.neurons, node.dimensions)
+    if node.radius is not None:
+        require_positive(node.origin, "radius", node.radius)
+        fault = "it has both a radius and a range"
+        way_out = "Keep radius= if it should saturate, and range= if it should not"
+        require(node.range is None, node.origin, fault, way_out)
+
+
+@verify_node.register
+def _(node: Lti) -> None:
+    states, inputs, outputs = len(node.A), node.B.shape[-1], len(node.C)
+    require_count(node.origin, "neurons", node.neurons)
+    require_count(node.origin, "the number of states", states)
+    require_array(node.origin, "A", node.A, (states, states))
+    require_array(node.origin, "B", node.B, (states, inputs))
+    require_array(node.origin, "C", node.C, (outputs, states))
+    require_array(node.origin, "D", node.D, (outputs, inputs))
+    require_range(node.origin, node.range, states)
+    verify_tuning(node.origin, node.tuning, node.neurons, states)
+    if node.synapse is not None:
+        require_positive(node.origin, "the synapse's time constant", node.synapse.tau)
+
+
+@verify_node.register
+def _(node: NeuronGroup) -> None:
+    """Kernels index with these numbers and check nothing."""
+    origin, damaged = node.origin, "Compile the model again"
+    verify_neuron(origin, node.neuron)
+    for field in ("gain", "bias", "voltage"):
+        require_array(origin, field, getattr(node, field), (node.neurons,))
+    edges = [0, *(cluster.stop for cluster in node.clusters)]
+    in_order = edges == [*(cluster.start for cluster in node.clusters), node.neurons]
+    require(in_order, origin, "its clusters do not tile its neurons", damaged)
+    for field, size in (("dimensions", node.dimensions), ("outputs", len(node.offset))):
+        served = np.sort(np.concatenate([getattr(cluster, field) for cluster in node.clusters]))
+        tiled = np.array_equal(served, np.arange(size))
+        require(tiled, origin, f"its clusters do not tile its {field}", damaged)
+    for cluster in node.clusters:
+        size = cluster.stop - cluster.start
+        require(len(cluster.dimensions), origin, "a cluster has no dimension", damaged)
+        require_array(origin, "encoders", cluster.encoders, (size, len(cluster.dimensions)))
+        require_array(origin, "decoders", cluster.decoders, (size, len(cluster.outputs)))
+
+
+def verify_neuron(origin: Origin, neuron: Neuron) -> None:
+    if isinstance(neuron, LIF):
+        require_positive(origin, "tau_rc", neuron.tau_rc)
+        holds = 0 <= neuron.tau_ref <= 50 * neuron.tau_rc
+        require(holds, origin, f"tau_ref is {neuron.tau_ref}", "Use a time from 0 to 50 tau_rc")
+
+
+def verify_tuning(origin: Origin, tuning: Tuning, neurons: int, dimensions: int) -> None:
+    verify_neuron(origin, tuning.neuron)
+    limits = {"max_rates": (0, tuning.neuron.top_rate), "intercepts": (-np.inf, 1)}
+    for field, (least, most) in limits.items():
+        given = getattr(tuning, field)
+        if isinstance(given, Uniform):
+            # The upper end is never drawn, so it may touch the limit.
+            holds = least < given.low <= given.high <= most and given.low < most
+            require_finite(origin, field, [given.low, given.high])
+        elif given is not None:
+            require_array(origin, field, given, (neurons,))
+            holds = np.all((least < given) & (given < most))
+        else:
+            continue
+        way_out = f"Keep them between {least:g} and {most:g}, as (low, high) or one per neuron"
+        require(holds, origin, f"its {field} cannot be reached", way_out)
+    if tuning.encoders is not None:
+        require_array(origin, "encoders", tuning.encoders, (neurons, dimensions))
+        fault = "an encoder is zero"
+        require(tuning.encoders.any(axis=1).all(), origin, fault, "Give each neuron a direction")
+
+
+def verify_edge(edge: Edge, source: Node, target: Node) -> None:
+    origin = edge.origin
+    size_in, size_out = source.outputs.get(edge.source_port), target.inputs.get(edge.target_port)
+    if size_in is None:
+        raise ModelError(
+            f"{origin}: {source.origin.part} has no {edge.source_port} to give.\n"
+            f"It gives: {', '.join(source.outputs) or 'nothing'}."
+        )
+    if size_out is None:
+        raise ModelError(
+            f"{origin}: {target.origin.part} takes no {edge.target_port}.\n"
+            "Connect to a population, its .neurons, an LTI block, a sum or a host function."
+        )
+    carried = edge.function.size if edge.function else size_in
+    if (
+        edge.transform.shape != (size_out, carried)
+        or edge.reads.shape[1] != size_in
+        or (edge.function is None) != (edge.argument is None)
+    ):
+        raise ModelError(
+            f"{origin}: its transform has shape {edge.transform.shape}.\n"
+            f"It needs shape {(size_out, carried)}."
+        )
+    require_finite(origin, "its transform", edge.transform.data)
+    if edge.synapse is not None:
+        require_positive(origin, "the synapse's time constant", edge.synapse.tau)
+    if edge.delay or edge.hops:
+        require_count(origin, "its delay in steps", edge.steps, most=LONGEST_DELAY)
+
+
+def refuse_instant_loops(graph: Graph) -> None:
+    def is_instant(edge: Edge) -> bool:
+        source, target = graph[edge.source], graph[edge.target]
+        # What an LTI block gives depends on its present input only through D.
+        through_state = isinstance(target, Lti) and edge.target_port == VALUE and not target.D.any()
+        from_state = isinstance(source, Lti) and edge.source_port == STATE
+        return not (edge.synapse or edge.steps or through_state or from_state)
+
+    instant = graph.linked_by(is_instant)
+    if not nx.is_directed_acyclic_graph(instant):
+        members = dict.fromkeys(str(graph[name].origin) for name in loops(instant)[0])
+        raise ModelError(
+            f"a loop has no delay: {', '.join(members)}.\n"
+            "Give one of its connections a synapse or a delay."
+        )

@@ -1,0 +1,1 @@
+"""Ready-made networks and signals, built on the Model builder alone."""

@@ -1,0 +1,46 @@
+"""Refuses what the target's neurons cannot do, and lets spiking neurons stand in for rate ones."""
+
+from dataclasses import replace
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.graph import Graph, Note, downstream
+from neurocompile.ir.nodes import VALUE, Host, Map, Population
+from neurocompile.target import Context
+
+
+def check_neurons(graph: Graph, context: Context) -> Graph:
+    traits, changed = context.traits, []
+    for population in graph.all(Population):
+        neuron = population.tuning.neuron
+        if not (neuron.spiking or traits.has_rate_neurons):
+            if context.is_literal:
+                raise TargetError(
+                    f"{population.origin}: this target has no rate neurons.\n"
+                    "Use spiking ones, or compile with fidelity='intent', which swaps them in."
+                )
+            tuning = replace(population.tuning, neuron=replace(neuron, spiking=True))
+            changed.append(replace(population, tuning=tuning))
+        traits.check_neuron(population.origin, neuron, graph.dt)
+    notes = [Note(node.origin, "spikes, since the target has no rate neurons") for node in changed]
+    graph = graph.with_changed(changed).with_parts(notes=notes)
+    refuse_functions_of_spike_noise(graph)
+    return graph
+
+
+def refuse_functions_of_spike_noise(graph: Graph) -> None:
+    """A value decoded from one step's spikes is mostly noise, and a function would rectify it."""
+    spiking = {node.name for node in graph.all(Population) if node.tuning.neuron.spiking}
+    raw = graph.linked_by(
+        lambda edge: (
+            edge.synapse is None
+            and edge.source_port == VALUE
+            and not isinstance(graph[edge.target], Host | Population)
+        )
+    )
+    noisy = downstream(raw, spiking)
+    for node in graph.all(Map):
+        if node.name in noisy:
+            raise TargetError(
+                f"{node.origin}: no population stands for the argument of its function.\n"
+                "Connect that sum to a population, and take the function from there."
+            )

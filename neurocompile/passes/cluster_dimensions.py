@@ -1,0 +1,42 @@
+"""Gives dimensions neurons of their own, unless a function needs them together.
+
+Such clusters cover the whole box with the noise that one joint population has on the ball inside
+it. They also distort less, solve faster and need far fewer synapses.
+"""
+
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import VALUE, Population
+from neurocompile.maths.arrays import Indices, used_columns
+from neurocompile.target import Context
+
+FEWEST_NEURONS_PER_CLUSTER = 4
+
+
+def cluster_dimensions(graph: Graph, context: Context) -> Graph:
+    return graph.with_changed(
+        replace(node, clusters=clusters_of(graph, node, context)) for node in graph.all(Population)
+    )
+
+
+def clusters_of(graph: Graph, population: Population, context: Context) -> tuple[Indices, ...]:
+    dimensions = np.arange(population.dimensions)
+    if (
+        context.is_literal
+        or population.radius is not None
+        or population.tuning.encoders is not None
+        or population.tuning.is_thresholding
+    ):
+        return (dimensions,)
+    together = nx.utils.UnionFind(dimensions.tolist())
+    for edge in graph.edges_from(population.name):
+        if edge.function and edge.source_port == VALUE:
+            together.union(*used_columns(edge.reads).tolist())
+    clusters = sorted(sorted(members) for members in together.to_sets())
+    if population.neurons < FEWEST_NEURONS_PER_CLUSTER * len(clusters):
+        return (dimensions,)
+    return tuple(np.array(members) for members in clusters)

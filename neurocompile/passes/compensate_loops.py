@@ -1,0 +1,184 @@
+"""Refits feedback, so that the target's discrete loop follows the declared continuous one.
+
+Groups whose feedback passes one low-pass filter obey tau dx/dt = T x - x + w, so dx/dt = A x + w / tau.
+The target computes x[k] = a x[k-1] + (1 - a) (M y + N w), with its own pole a, from a y that is
+`age` steps old: the hops that the feedback takes, less the lead of the spikes. With (Ad, Bd) the
+exact step, and (E, G) the exact motion from y to x[k-1],
+
+    M = (Ad - a) E / (1 - a)        N = (Bd + (Ad - a) G) / (1 - a)
+
+It makes no difference whether the loop was an LTI block or was written by hand.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.errors import ModelError, TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, loops
+from neurocompile.ir.nodes import VALUE, NeuronGroup
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.values import Function
+from neurocompile.maths.arrays import Array, Indices, consecutive
+from neurocompile.maths.lti import hold
+from neurocompile.passes import domains
+from neurocompile.target import Context
+
+# Couplings this small, next to the ranges that they join, are not worth a synapse.
+NEGLIGIBLE = 1e-7
+
+
+def compensate_loops(graph: Graph, context: Context) -> Graph:
+    if context.is_literal:
+        return graph
+    groups: list[NeuronGroup] = []
+    edges = dict.fromkeys(graph.edges)
+    for filters in feedback_filters(graph):
+        loop = Loop(graph, filters, context)
+        groups += loop.groups()
+        for edge in loop.arriving:
+            del edges[edge]
+        edges |= dict.fromkeys(loop.edges())
+    return graph.with_changed(groups).with_parts(edges=edges)
+
+
+def feedback_filters(graph: Graph) -> Iterator[dict[str, Lowpass]]:
+    """For each loop of neuron groups, the filter that holds each member's state."""
+
+    def is_feedback(edge: Edge) -> bool:
+        is_decoded = edge.source_port == edge.target_port == VALUE
+        in_neurons = all(isinstance(graph[end], NeuronGroup) for end in (edge.source, edge.target))
+        return is_decoded and in_neurons and isinstance(edge.synapse, Lowpass) and not edge.delay
+
+    for members in loops(graph.linked_by(is_feedback)):
+        inside, filters = set(members), {}
+        for name in members:
+            feedback = [e for e in graph.edges_into(name) if e.source in inside and is_feedback(e)]
+            filters[name] = Lowpass(max(edge.synapse.tau for edge in feedback if edge.synapse))
+        yield filters
+
+
+class Loop:
+    def __init__(self, graph: Graph, filters: dict[str, Lowpass], context: Context) -> None:
+        self.graph, self.context = graph, context
+        self.members = {
+            group.name: group for group in graph.all(NeuronGroup) if group.name in filters
+        }
+        self.places = consecutive({name: group.dimensions for name, group in self.members.items()})
+        self.declared = filters
+        self.realised = {
+            name: context.traits.realise(group.origin, filters[name], graph.dt)
+            for name, group in self.members.items()
+        }
+        self.arriving = [
+            edge
+            for name in self.members
+            for edge in graph.edges_into(name)
+            if edge.synapse == filters[name]
+        ]
+        self.feedback = [edge for edge in self.arriving if self.is_feedback(edge)]
+        self.hops = max(edge.hops for edge in self.feedback)
+        self.lead = round(float(np.mean([group.lead for group in self.members.values()])), 2)
+        self.scale = np.concatenate([group.domain.scale for group in self.members.values()])
+
+        rate = 1 / self.per_dimension({name: synapse.tau for name, synapse in filters.items()})
+        self.A = -np.diag(rate)
+        for edge in self.feedback:
+            if edge.function is None:
+                rows, columns = self.places[edge.target], self.places[edge.source]
+                self.A[np.ix_(rows, columns)] += rate[rows, None] * edge.transform.toarray()
+        self.poles = np.linalg.eigvals(self.A)
+        self.M, self.N = self.refit(np.diag(rate))
+
+    def is_feedback(self, edge: Edge) -> bool:
+        is_decoded = edge.source_port == edge.target_port == VALUE
+        return is_decoded and edge.source in self.members and not edge.delay
+
+    def per_dimension(self, values: dict[str, float]) -> Array:
+        return np.concatenate(
+            [np.full(len(self.places[name]), values[name]) for name in self.places]
+        )
+
+    def refit(self, B: Array) -> tuple[Array, Array]:
+        dt, stale = self.graph.dt, self.hops - self.lead - 1
+        if (fastest := np.abs(self.poles).max()) * abs(stale) * dt > 2:
+            raise TargetError(
+                f"{next(iter(self.members.values())).origin}: its dynamics have a time scale of "
+                f"{1 / fastest:.2g} s, too short for spiking neurons at a step of {dt:g} s.\n"
+                "Slow the dynamics, leave out their fastest modes, or use rate neurons."
+            )
+        pole = self.per_dimension(
+            {name: synapse.pole(dt) for name, synapse in self.realised.items()}
+        )
+        # In units of the ranges, matrices are well scaled and small entries are truly small.
+        units = self.scale[:, None] / self.scale
+        (Ad, Bd), (E, G) = hold(self.A / units, B, dt), hold(self.A / units, B, stale * dt)
+        gap = Ad - np.diag(pole)
+        M, N = (matrix / (1 - pole[:, None]) for matrix in (gap @ E, Bd + gap @ G))
+        return np.where(abs(M) > NEGLIGIBLE, M, 0) * units, np.where(
+            abs(N) > NEGLIGIBLE, N, 0
+        ) * units
+
+    def groups(self) -> list[NeuronGroup]:
+        frequency = round(float(np.abs(self.poles.imag).max() / (2 * np.pi)), 1)
+        return [replace(g, lead=self.lead, frequency=frequency) for g in self.members.values()]
+
+    def edges(self) -> Iterator[Edge]:
+        for source, columns in self.places.items():
+            origins = [edge.origins for edge in self.feedback if edge.source == source]
+            template = replace(self.feedback[0], source=source, function=None, argument=None)
+            template = replace(template, hops=self.hops, origins=(origins or [template.origins])[0])
+            yield from self.spread(template, self.M[:, columns])
+        for edge in self.arriving:
+            if edge.target_port != VALUE:
+                yield replace(edge, synapse=self.realised[edge.target])
+            elif edge not in self.feedback or edge.function:
+                fitted = self.advanced(edge) if edge in self.feedback else edge
+                yield from self.spread(fitted, self.N[:, self.places[edge.target]] @ edge.transform)
+
+    def spread(self, edge: Edge, transform: Array) -> Iterator[Edge]:
+        """The edge, to each member whose rows of the transform are not empty."""
+        for target, rows in self.places.items():
+            if transform[rows].any():
+                weights, synapse = csr_array(transform[rows]), self.realised[target]
+                yield replace(edge, target=target, transform=weights, synapse=synapse)
+
+    def advanced(self, edge: Edge) -> Edge:
+        """A function in the loop is due in mid-step: it is taken where x will be by then."""
+        assert edge.function is not None and edge.function.points is not None
+        group = self.members[edge.source]
+        clusters = [cluster.dimensions for cluster in group.clusters]
+        members = clusters[domains.cluster_of(edge.reads, clusters)]
+        ahead = (self.hops - self.lead - 0.5) * self.graph.dt
+        moved = ahead * self.own_motion(group, members) @ edge.reads[:, members].toarray().T
+        known = edge.function.at(edge.function.points)
+        try:
+            values = edge.function.at(edge.function.points + moved)
+        except ModelError:
+            values = known
+        function = replace(edge.function, values=np.where(np.isfinite(values), values, known))
+        return replace(edge, function=function, hops=self.hops)
+
+    def own_motion(self, group: NeuronGroup, members: Indices) -> Array:
+        """dx/dt at a cluster's training points, as far as that cluster itself causes it."""
+        unit = domains.unit_points(len(members), group.domain, self.context)
+        x = group.domain.center[members] + group.domain.scale[members] * unit
+        fed_back = np.zeros_like(x)
+        clusters = [cluster.dimensions for cluster in group.clusters]
+        for edge in self.feedback:
+            if edge.source == edge.target == group.name:
+                weights = edge.transform[members].toarray()
+                if edge.function is None:
+                    fed_back += x @ weights[:, members].T
+                elif clusters[domains.cluster_of(edge.reads, clusters)] is members:
+                    fed_back += samples_of(edge.function) @ weights.T
+        # A dimension with no feedback is held by its input.
+        return (fed_back - x) * fed_back.any(axis=0) / self.declared[group.name].tau
+
+
+def samples_of(function: Function) -> Array:
+    assert function.values is not None
+    return function.values

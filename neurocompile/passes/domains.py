@@ -1,0 +1,71 @@
+"""What a population is tuned to, given the range of its input, and where functions are sampled."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.errors import ModelError
+from neurocompile.ir.nodes import Domain, Population
+from neurocompile.ir.values import Box, Function
+from neurocompile.maths.arrays import Array, Indices, used_columns
+from neurocompile.maths.training import ball_points, training_path
+from neurocompile.target import Context
+
+
+def fixed_radius(population: Population, context: Context) -> float | None:
+    """The radius that the model relies on, if any. Saturation at it is never scaled away."""
+    if population.radius is not None:
+        return population.radius
+    if context.is_literal or population.tuning.is_thresholding:
+        return 1.0 if population.range is None else float(population.range.peak.max()) or 1.0
+    return None
+
+
+def domain_of(population: Population, box: Box, takes_current: bool, context: Context) -> Domain:
+    zero = np.zeros(population.dimensions)
+    if (radius := fixed_radius(population, context)) is not None:
+        return Domain(zero, zero + radius, is_ball=True)
+    box = box.with_zero()  # Filters start from zero.
+    if population.tuning.encoders is not None:
+        # The user's directions keep their meaning only if all dimensions are scaled alike.
+        return Domain(zero, zero + (box.peak.max() or 1.0))
+    center, scale = (zero, box.peak) if takes_current else (box.center, box.half_width)
+    # A dimension that nothing drives still adds noise, so it is kept as small as any other.
+    unused_scale = scale[scale > 0].min() if scale.any() else 1.0
+    return Domain(center, np.where(scale > 0, scale, unused_scale), takes_offset=not takes_current)
+
+
+def unit_points(dimensions: int, domain: Domain, context: Context) -> Array:
+    if context.is_literal:
+        return ball_points(dimensions)
+    return training_path(dimensions, domain.is_ball).points
+
+
+def cluster_of(argument: csr_array, clusters: list[Indices]) -> int:
+    """Which cluster holds all that a function reads."""
+    read = used_columns(argument)
+    return next(i for i, members in enumerate(clusters) if not read.size or read[0] in members)
+
+
+def arguments_at(unit: Array, domain: Domain, members: Indices, argument: csr_array) -> Array:
+    """A function's arguments, with the dimensions `members` at the given points of the domain."""
+    values = domain.center[members] + domain.scale[members] * unit
+    return values @ argument[:, members].toarray().T
+
+
+def sampled(function: Function, points: Array, inner_points: Array) -> Function:
+    """With its values at `points`. Headroom may be out of its reach: there it is held level."""
+    try:
+        values = function.at(points)
+    except ModelError:
+        values = np.array(np.nan)
+    if not np.isfinite(values).all():
+        values = function.at(inner_points)
+    if not np.isfinite(values).all():
+        point = inner_points[~np.isfinite(values).all(axis=1)][0]
+        raise ModelError(
+            f"{function.origin}: its function gives NaN or infinity at {point}.\n"
+            "Make it finite there, or declare a range= for its source that leaves that out."
+        )
+    return replace(function, points=points, values=values)

@@ -1,0 +1,28 @@
+"""For the ideal: each population becomes the vector that it stands for."""
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, Note
+from neurocompile.ir.nodes import NEURON_PORTS, Population, Sum
+from neurocompile.target import Context
+
+
+def drop_neurons(graph: Graph, context: Context) -> Graph:
+    if edge := next(filter(needs_neurons, graph.edges), None):
+        raise TargetError(
+            f"{edge.origin}: it deals with single neurons, and the ideal has none.\n"
+            "Use the target 'reference'."
+        )
+    notes = [
+        Note(edge.origin, "its function is only samples, and is interpolated")
+        for edge in graph.edges
+        if edge.function and edge.function.call is None
+    ]
+    return graph.with_changed(
+        Sum(name=node.name, origin=node.origin, size=node.dimensions)
+        for node in graph.all(Population)
+    ).with_parts(notes=notes)
+
+
+def needs_neurons(edge: Edge) -> bool:
+    return edge.source_port in NEURON_PORTS or edge.target_port in NEURON_PORTS

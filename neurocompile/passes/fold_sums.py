@@ -1,0 +1,92 @@
+"""Multiplies chains of linear maps out: edges go round each sum, wherever one edge can do it.
+
+An edge holds one filter, so a sum that has filters on both sides stays.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Sum
+from neurocompile.maths.arrays import used_columns, used_rows
+from neurocompile.target import Context
+
+# Beyond this many new edges a sum is cheaper than its products, where the target can keep it.
+MOST_PRODUCTS = 2000
+
+
+def fold_sums(graph: Graph, context: Context) -> Graph:
+    wiring = Wiring(graph)
+    for node in graph.all(Sum):
+        if not set(wiring.into[node.name]) & set(wiring.out_of[node.name]):
+            fold(wiring, node.name, may_stay=context.traits.has_arithmetic)
+    gone = {node.name for node in graph.all(Sum) if not wiring.out_of[node.name]}
+    folded = graph.with_parts(edges=wiring.edges)
+    return folded.restricted_to({node.name for node in graph.nodes} - gone)
+
+
+class Wiring:
+    """Edges that can be added and removed. Dictionaries serve as ordered sets."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.edges: dict[Edge, None] = {}
+        self.into: dict[str, dict[Edge, None]] = defaultdict(dict)
+        self.out_of: dict[str, dict[Edge, None]] = defaultdict(dict)
+        self.swap([], list(graph.edges))
+
+    def swap(self, old: list[Edge], new: list[Edge]) -> None:
+        for edge in old:
+            del self.edges[edge], self.into[edge.target][edge], self.out_of[edge.source][edge]
+        for edge in new:
+            self.edges[edge] = self.into[edge.target][edge] = self.out_of[edge.source][edge] = None
+
+
+def fold(wiring: Wiring, name: str, may_stay: bool) -> None:
+    arriving, leaving = list(wiring.into[name]), list(wiring.out_of[name])
+    if may_stay and sum(1 for _ in meeting(arriving, leaving)) > MOST_PRODUCTS:
+        return
+    plain = [edge for edge in arriving if edge.synapse is None]
+    all_plain = len(plain) == len(arriving)
+    # A function does not distribute over a sum, but it can take in a single linear map.
+    first = arriving[0] if len(arriving) == 1 else None
+    passes_functions = first is not None and not (first.synapse or first.function or first.delay)
+    bypassed = [
+        edge
+        for edge in leaving
+        if (edge.function is None or passes_functions) and (all_plain or edge.synapse is None)
+    ]
+    wiring.swap(bypassed, [joined(*pair) for pair in meeting(arriving, bypassed)])
+
+    leaving = list(wiring.out_of[name])
+    if not leaving:
+        wiring.swap(arriving, [])
+    elif not any(edge.function for edge in leaving):
+        wiring.swap(plain, [joined(*pair) for pair in meeting(plain, leaving)])
+
+
+def meeting(arriving: list[Edge], leaving: list[Edge]) -> Iterator[tuple[Edge, Edge]]:
+    """The pairs in which the second edge uses what the first brings."""
+    written = [set(used_rows(edge.transform).tolist()) for edge in arriving]
+    for second in leaving:
+        read = set(used_columns(second.reads).tolist())
+        for first, rows in zip(arriving, written, strict=True):
+            if second.function or not read.isdisjoint(rows):
+                yield first, second
+
+
+def joined(first: Edge, second: Edge) -> Edge:
+    product = second.reads @ first.transform
+    declared_first = sorted(first.origins + second.origins, key=lambda o: o.kind != "connection")
+    return replace(
+        second,
+        source=first.source,
+        source_port=first.source_port,
+        function=second.function or first.function,
+        argument=product if second.function else first.argument,
+        transform=second.transform if second.function else product,
+        synapse=first.synapse or second.synapse,
+        delay=first.delay + second.delay,
+        origins=tuple(dict.fromkeys(declared_first)),
+    )

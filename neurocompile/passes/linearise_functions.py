@@ -1,0 +1,45 @@
+"""Turns a function that is really a matrix into a transform, which later passes can see into."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.errors import ModelError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.values import Function
+from neurocompile.maths.arrays import Array
+from neurocompile.target import Context
+
+
+def linearise_functions(graph: Graph, context: Context) -> Graph:
+    return graph.with_parts(edges=map(linearised, graph.edges))
+
+
+def linearised(edge: Edge) -> Edge:
+    if edge.function is None or edge.function.call is None:
+        return edge
+    try:
+        matrix = matrix_of(edge.function, edge.reads.shape[0])
+    except ModelError:
+        return edge  # It is defined only on part of the space, so it is not linear.
+    if matrix is None:
+        return edge
+    transform = edge.transform @ csr_array(matrix) @ edge.reads
+    return replace(edge, transform=transform, function=None, argument=None)
+
+
+def matrix_of(function: Function, size: int) -> Array | None:
+    """Its matrix, if it follows one at ordinary sizes and at every size a unit could give."""
+    matrix = function.at(np.eye(size)).T
+    rng = np.random.default_rng(0)
+    sizes = np.concatenate([np.linspace(0, 2, 256), np.geomspace(1e-12, 1e12, 256)])
+    points = sizes[:, None] * rng.uniform(-1, 1, (len(sizes), size))
+    with np.errstate(all="ignore"):
+        # A few points come first: most functions fail at once, and never meet the extreme ones.
+        for batch in (points[:256:64], points):
+            tolerance = 1e-12 * np.abs(batch) @ np.abs(matrix.T)
+            if not np.all(np.abs(function.at(batch) - batch @ matrix.T) <= tolerance):
+                return None
+    return matrix

@@ -1,0 +1,66 @@
+"""The passes, in order."""
+
+from collections.abc import Iterator, Sequence
+
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.verify import verify
+from neurocompile.passes.add_hops import add_hops
+from neurocompile.passes.check_neurons import check_neurons
+from neurocompile.passes.cluster_dimensions import cluster_dimensions
+from neurocompile.passes.compensate_delays import compensate_delays
+from neurocompile.passes.compensate_loops import compensate_loops
+from neurocompile.passes.drop_neurons import drop_neurons
+from neurocompile.passes.expand_lti import expand_lti
+from neurocompile.passes.fold_sums import fold_sums
+from neurocompile.passes.guard_ranges import guard_ranges
+from neurocompile.passes.infer_ranges import infer_ranges
+from neurocompile.passes.insert_filter_stages import insert_filter_stages
+from neurocompile.passes.integrate_loops import integrate_loops
+from neurocompile.passes.lift_functions import lift_functions
+from neurocompile.passes.linearise_functions import linearise_functions
+from neurocompile.passes.merge_edges import merge_edges
+from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.passes.realise_filters import realise_filters
+from neurocompile.passes.sample_tuning import sample_tuning
+from neurocompile.passes.solve_decoders import solve_decoders
+from neurocompile.target import Context, Pass, Target
+
+SIMPLIFY: list[Pass] = [prune_dead, linearise_functions, expand_lti, fold_sums, merge_edges]
+
+TO_NEURONS: list[Pass] = [
+    lift_functions,
+    check_neurons,
+    insert_filter_stages,
+    cluster_dimensions,
+    infer_ranges,
+    guard_ranges,
+    sample_tuning,
+    add_hops,
+    compensate_loops,
+    compensate_delays,
+    realise_filters,
+    solve_decoders,
+]
+
+TO_IDEAL: list[Pass] = [drop_neurons, lift_functions, integrate_loops]
+
+
+def pipeline(target: Target) -> list[Pass]:
+    return [*SIMPLIFY, *(TO_NEURONS if target.traits.has_neurons else TO_IDEAL), *target.passes]
+
+
+def stages(graph: Graph, passes: Sequence[Pass], context: Context) -> Iterator[tuple[str, Graph]]:
+    """Each pass's name, with the verified graph that it leaves."""
+    verify(graph)
+    for apply in passes:
+        graph, before = apply(graph, context), graph
+        if graph is not before:
+            verify(graph, verified=before)
+        yield apply.__name__, graph
+
+
+def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
+    result = graph
+    for _, result in stages(graph, passes, context):  # noqa: B007
+        pass
+    return result

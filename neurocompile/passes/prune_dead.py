@@ -1,0 +1,15 @@
+"""Removes what no probe and no host function can ever see."""
+
+from neurocompile.ir.graph import Graph, Note, upstream
+from neurocompile.ir.nodes import Host, Input, Probe
+from neurocompile.target import Context
+
+
+def prune_dead(graph: Graph, context: Context) -> Graph:
+    observers = [node.name for node in graph.nodes if isinstance(node, Probe | Host)]
+    if not observers:
+        return graph  # Its user asks whether it fits, not what it does.
+    alive = upstream(graph.network, observers) | {node.name for node in graph.all(Input)}
+    dead = [node for node in graph.nodes if node.name not in alive]
+    notes = [Note(node.origin, "removed, since nothing probes what it does") for node in dead]
+    return graph.restricted_to(alive).with_parts(notes=notes)

@@ -1,0 +1,20 @@
+"""Rounds the filters in front of neurons to those that the target has."""
+
+from dataclasses import replace
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import NeuronGroup
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.target import Context
+
+
+def realise_filters(graph: Graph, context: Context) -> Graph:
+    def realised(edge: Edge) -> Edge:
+        if isinstance(edge.synapse, Lowpass) and isinstance(graph[edge.target], NeuronGroup):
+            return replace(
+                edge, synapse=context.traits.realise(edge.origin, edge.synapse, graph.dt)
+            )
+        return edge
+
+    return graph.with_parts(edges=map(realised, graph.edges))

@@ -1,0 +1,125 @@
+"""Draws each population's neurons, as the target can hold them, and makes it a neuron group."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from neurocompile.ir.graph import Graph, Note, loops
+from neurocompile.ir.nodes import Cluster, Domain, NeuronGroup, Population, Tuning
+from neurocompile.ir.values import Uniform
+from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.training import unit_vectors
+from neurocompile.passes.calibration import gain_and_bias, natural_lead
+from neurocompile.target import Context
+
+LITERAL_RATES, LITERAL_INTERCEPTS = Uniform(200.0, 400.0), Uniform(-1.0, 0.9)
+BEST_INTERCEPTS = Uniform(-1.0, 0.7)
+
+
+def sample_tuning(graph: Graph, context: Context) -> Graph:
+    in_loops = {name for members in loops(graph.network) for name in members}
+    groups, notes = [], []
+    for population in graph.all(Population):
+        tuning = completed(population.tuning, population.name in in_loops, graph.dt, context)
+        groups.append(sampled(population, tuning, graph, context))
+        notes.append(Note(population.origin, choices(population, tuning)))
+    return graph.with_changed(groups).with_parts(notes=(note for note in notes if note.text))
+
+
+def completed(tuning: Tuning, in_loop: bool, dt: float, context: Context) -> Tuning:
+    """With the compiler's choice wherever the user made none."""
+    rates, intercepts = LITERAL_RATES, LITERAL_INTERCEPTS
+    if not context.is_literal:
+        rates, intercepts = context.traits.default_rates(in_loop), BEST_INTERCEPTS
+    # A long refractory time, or a long step, leaves no room for the usual rates.
+    top = min(tuning.neuron.top_rate, 1 / dt if tuning.neuron.spiking else np.inf)
+    room = min(1.0, 0.8 * top / rates.high)
+    rates = Uniform(room * rates.low, room * rates.high)
+    return replace(
+        tuning,
+        max_rates=rates if tuning.max_rates is None else tuning.max_rates,
+        intercepts=intercepts if tuning.intercepts is None else tuning.intercepts,
+    )
+
+
+def choices(population: Population, tuning: Tuning) -> str:
+    chosen = []
+    if population.domain and population.radius is None and population.range is None:
+        chosen.append(f"range {population.domain.box}")
+    if population.clusters and len(population.clusters) > 1:
+        chosen.append(f"{len(population.clusters)} clusters")
+    for field, unit in (("max_rates", " Hz"), ("intercepts", "")):
+        if getattr(population.tuning, field) is None:
+            spread = getattr(tuning, field)
+            chosen.append(f"{field} {spread.low:g} to {spread.high:g}{unit}")
+    return f"chose {', '.join(chosen)}" if chosen else ""
+
+
+def sampled(population: Population, tuning: Tuning, graph: Graph, context: Context) -> NeuronGroup:
+    domain, rng = population.domain, graph.random(population.name)
+    assert domain is not None and population.clusters is not None
+    assert tuning.max_rates is not None and tuning.intercepts is not None
+    clusters, gains, biases = [], [], []
+    shares = share_neurons(population.neurons, population.clusters)
+    for members, (start, stop) in zip(population.clusters, shares, strict=True):
+        own = slice(start, stop)
+        directions = directions_of(tuning, own, len(members), rng)
+        rates = drawn(tuning.max_rates, own, rng)
+        intercepts = drawn(tuning.intercepts, own, rng)
+        gain, bias = gain_and_bias(tuning.neuron, rates, intercepts)
+        if population.tuning.intercepts is None and not context.is_literal:
+            directions = directions / reach_of(directions, domain)[:, None]
+        encoders = context.traits.quantise(gain[:, None] * directions) / domain.scale[members]
+        no_outputs, no_decoders = np.zeros(0, np.int64), np.zeros((stop - start, 0))
+        clusters.append(Cluster(start, stop, members, encoders, no_outputs, no_decoders))
+        gains.append(gain)
+        biases.append(bias - encoders @ domain.center[members])
+    return NeuronGroup(
+        name=population.name,
+        origin=population.origin,
+        neuron=tuning.neuron,
+        clusters=tuple(clusters),
+        gain=np.concatenate(gains),
+        bias=np.concatenate(biases),
+        voltage=rng.uniform(size=population.neurons) * tuning.neuron.spiking,
+        domain=domain,
+        lead=0.0 if context.is_literal else natural_lead(tuning, context.traits, graph.dt),
+    )
+
+
+def share_neurons(neurons: int, clusters: tuple[Indices, ...]) -> list[tuple[int, int]]:
+    """Each cluster gets two neurons, and of the rest more than its share if it is joint."""
+    weights = np.cumsum([0, *(len(members) ** 1.5 for members in clusters)])
+    least = min(2, neurons) * np.arange(len(weights))
+    bounds = least + np.round((neurons - least[-1]) * weights / weights[-1])
+    return list(pairwise(bounds.astype(int).tolist()))
+
+
+def drawn(spread: Uniform | Array, own: slice, rng: np.random.Generator) -> Array:
+    """One draw from each equal slice of the range, apart for even and odd neurons.
+
+    That leaves no gaps by chance, among the neurons of either sign.
+    """
+    if not isinstance(spread, Uniform):
+        return spread[own]
+    fractions = np.empty(own.stop - own.start)
+    for half in (fractions[0::2], fractions[1::2]):
+        half[:] = (rng.permutation(len(half)) + rng.uniform(size=len(half))) / max(len(half), 1)
+    return spread.low + (spread.high - spread.low) * fractions
+
+
+def directions_of(tuning: Tuning, own: slice, dimensions: int, rng: np.random.Generator) -> Array:
+    count = own.stop - own.start
+    if tuning.encoders is not None:
+        return tuning.encoders[own] / np.linalg.norm(tuning.encoders[own], axis=1, keepdims=True)
+    if dimensions == 1:
+        return (-1.0) ** np.arange(count)[:, None]
+    return unit_vectors(rng, count, dimensions)
+
+
+def reach_of(directions: Array, domain: Domain) -> Array:
+    """How far along each direction the values of the domain get, save for rare corners."""
+    if domain.is_ball:
+        return np.full(len(directions), min(1.0, 3 / np.sqrt(directions.shape[1] + 2)))
+    return np.minimum(np.abs(directions).sum(axis=1), 1.5)

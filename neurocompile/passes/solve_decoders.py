@@ -1,0 +1,127 @@
+"""Solves for the decoders of everything that edges read. After this a graph holds only numbers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Cluster, NeuronGroup
+from neurocompile.ir.values import Box
+from neurocompile.maths.arrays import Array, Indices, diagonal, selection, used_columns
+from neurocompile.maths.solvers import ridge
+from neurocompile.maths.training import training_path
+from neurocompile.passes import domains
+from neurocompile.passes.calibration import Bench
+from neurocompile.target import Context
+
+LITERAL_RIDGE = 0.1
+# Larger clusters are solved in parts and averaged: time stays linear, and error keeps falling.
+PART_SIZE_PER_DIMENSION = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    """Values that one cluster has to decode, at its training points."""
+
+    cluster: int
+    outputs: Indices
+    values: Array
+
+
+def solve_decoders(graph: Graph, context: Context) -> Graph:
+    groups: list[NeuronGroup] = []
+    edges = {edge: edge for edge in graph.edges}
+    for group in graph.all(NeuronGroup):
+        readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
+        wanted, picks = wanted_by(readers, group, context)
+        groups.append(solved(group, wanted, graph.dt, context))
+        for edge in readers:
+            transform = edges[edge].transform @ picks[edge]
+            edges[edge] = replace(
+                edges[edge], source_port=DECODED, transform=transform, function=None, argument=None
+            )
+        for edge in graph.edges_into(group.name):
+            if edge.target_port == CURRENT:
+                transform = diagonal(group.gain) @ edges[edge].transform
+                edges[edge] = replace(edges[edge], transform=transform)
+    return graph.with_changed(groups).with_parts(edges=edges.values())
+
+
+def wanted_by(
+    readers: list[Edge], group: NeuronGroup, context: Context
+) -> tuple[list[Wanted], dict[Edge, csr_array]]:
+    """What to decode, each thing once, and the matrix that picks each edge's share of it."""
+    domain, clusters = group.domain, [cluster.dimensions for cluster in group.clusters]
+    is_read = np.zeros(group.dimensions, bool)
+    for edge in readers:
+        if edge.function is None:
+            is_read[used_columns(edge.transform)] = True
+    output_of = np.cumsum(is_read) - 1
+    wanted = []
+    for index, members in enumerate(clusters):
+        unit = domains.unit_points(len(members), domain, context)
+        values = domain.center[members] + domain.scale[members] * unit
+        read = is_read[members]
+        wanted.append(Wanted(index, output_of[members[read]], values[:, read]))
+
+    size = int(is_read.sum())
+    places: dict[Hashable, Indices] = {}
+    outputs: dict[Edge, Indices] = {}
+    for edge in readers:
+        if edge.function and (samples := edge.function.values) is not None:
+            index = domains.cluster_of(edge.reads, clusters)
+            if (key := (index, samples.tobytes())) not in places:
+                places[key] = size + np.arange(edge.function.size)
+                size += edge.function.size
+                wanted.append(Wanted(index, places[key], samples))
+            outputs[edge] = places[key]
+    linear = csr_array(selection(np.flatnonzero(is_read), group.dimensions).T)
+    linear.resize((group.dimensions, size))
+    return wanted, {e: selection(outputs[e], size) if e in outputs else linear for e in readers}
+
+
+def solved(group: NeuronGroup, wanted: list[Wanted], dt: float, context: Context) -> NeuronGroup:
+    size = sum(len(item.outputs) for item in wanted)
+    low, high, offset = np.zeros((3, size))
+    by_cluster: list[list[Wanted]] = [[] for _ in group.clusters]
+    for item in wanted:
+        by_cluster[item.cluster].append(item)
+    clusters = []
+    for cluster, items in zip(group.clusters, by_cluster, strict=True):
+        outputs = np.concatenate([item.outputs for item in items])
+        targets = np.hstack([item.values for item in items])
+        low[outputs], high[outputs] = targets.min(axis=0), targets.max(axis=0)
+        # What a constant can supply, spikes need not, and so it adds no noise.
+        if group.domain.takes_offset:
+            offset[outputs] = level_of(targets)
+        if outputs.size:
+            decoders = fit(group, cluster, targets - offset[outputs], dt, context)
+            cluster = replace(cluster, outputs=outputs, decoders=decoders)
+        clusters.append(cluster)
+    return replace(group, clusters=tuple(clusters), offset=offset, decoded_range=Box(low, high))
+
+
+def level_of(targets: Array) -> Array:
+    """Their mean, where it is large enough to be worth supplying."""
+    mean = targets.mean(axis=0)
+    return np.where(np.abs(mean) > 0.1 * targets.std(axis=0), mean, 0.0)
+
+
+def fit(group: NeuronGroup, cluster: Cluster, targets: Array, dt: float, context: Context) -> Array:
+    domain, members, traits = group.domain, cluster.dimensions, context.traits
+    encoders = cluster.encoders * domain.scale[members]
+    bias = group.bias[cluster.neurons] + cluster.encoders @ domain.center[members]
+    if context.is_literal:
+        points = domains.unit_points(len(members), domain, context)
+        activities = traits.rates(group.neuron, points @ encoders.T + bias, dt) * dt
+        return ridge(activities, targets, LITERAL_RIDGE * activities.max())
+    path = training_path(len(members), domain.is_ball)
+    bench = Bench.playing(path, traits, group.neuron, dt, group.frequency, group.lead)
+    parts = -(-len(bias) // (PART_SIZE_PER_DIMENSION * len(members)))
+    bounds = np.linspace(0, len(bias), parts + 1).astype(int)
+    fits = [bench.decoders(encoders[i:j], bias[i:j], targets) for i, j in pairwise(bounds)]
+    return np.vstack(fits) / parts

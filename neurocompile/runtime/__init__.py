@@ -1,0 +1,1 @@
+"""Compiling and running: programs, steppers, results, and the host beside a target."""

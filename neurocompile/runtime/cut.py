@@ -1,0 +1,101 @@
+"""Cuts a circuit into what a target holds, and what the host runs before and after it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, downstream, inner_name, upstream
+from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Probe
+from neurocompile.maths.arrays import identity
+from neurocompile.target import Traits
+
+BEFORE, TARGET, AFTER = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Three circuits that run in turn. A probe of one feeds the inputs of that name in the others.
+
+    The signals in `returning` go to an earlier part, which gets them one step later.
+    """
+
+    parts: tuple[Graph, Graph, Graph]
+    returning: dict[str, int]
+
+
+def needs_host(circuit: Graph, traits: Traits) -> bool:
+    has_calls = any(isinstance(node, Host | Map) for node in circuit.nodes)
+    return not traits.has_arithmetic or (has_calls and not traits.calls_python)
+
+
+def cut(circuit: Graph) -> Cut:
+    part_of = assign_parts(circuit)
+    nodes: list[dict[str, Node]] = [{}, {}, {}]
+    edges: list[dict[Hashable, Edge]] = [{}, {}, {}]
+    for node in circuit.nodes:
+        if not isinstance(node, Input):
+            nodes[part_of[node.name]][node.name] = node
+    names: dict[Hashable, str] = {}
+    returning: dict[str, int] = {}
+    for edge in circuit.edges:
+        source, receiver = circuit[edge.source], part_of[edge.target]
+        if isinstance(source, Input) or part_of[edge.source] == receiver:
+            nodes[receiver][source.name] = source
+            edges[receiver][edge] = edge
+            continue
+        sender = part_of[edge.source]
+        # The target applies its transforms and sums, so that few values leave it. The host sends
+        # a node's value as it is.
+        is_summed = sender == TARGET
+        key = (edge.target, edge.synapse, edge.steps) if is_summed else (edge.source, receiver)
+        name = names.setdefault(key, inner_name(edge.source, f"crossing{len(names)}"))
+        size = edge.transform.shape[0 if is_summed else 1]
+        sent, received = edge.transform, identity(size)
+        if not is_summed:
+            sent, received = received, sent
+        nodes[sender][name] = Probe(name=name, origin=source.origin, size=size)
+        nodes[receiver][name] = Input(
+            name=name, origin=source.origin, size=size, **bounds_of(source)
+        )
+        edges[sender][edge if is_summed else key] = replace(
+            edge, target=name, target_port=VALUE, transform=sent, synapse=None, delay=0, hops=0
+        )
+        arrival = replace(edge, source=name, source_port=VALUE, transform=received)
+        if receiver < sender:
+            returning[name] = size
+            arrival = one_step_sooner(arrival)
+        edges[receiver][key if is_summed else edge] = arrival
+    before, target, after = (
+        replace(circuit, nodes=tuple(own.values()), edges=tuple(wiring.values()), notes=())
+        for own, wiring in zip(nodes, edges, strict=True)
+    )
+    return Cut((before, target, after), returning)
+
+
+def assign_parts(circuit: Graph) -> dict[str, int]:
+    groups = {node.name for node in circuit.all(NeuronGroup)}
+    fed, feeding = downstream(circuit.network, groups), upstream(circuit.network, groups)
+    fed_at_once = downstream(circuit.linked_by(lambda edge: not edge.steps), groups)
+    after = fed_at_once | (fed - feeding)
+    return {
+        node.name: TARGET if node.name in groups else AFTER if node.name in after else BEFORE
+        for node in circuit.nodes
+    }
+
+
+def bounds_of(node: Node) -> dict[str, Any]:
+    """What a target that codes its inputs needs to know of a value from the host."""
+    if isinstance(node, Host):
+        return {"range": node.range, "limits": node.limits}
+    return {"range": node.range} if isinstance(node, Map) else {}
+
+
+def one_step_sooner(edge: Edge) -> Edge:
+    if not edge.steps:
+        raise TargetError(
+            f"{edge.origin}: it leads from neurons through the host and back within one step, which "
+            "this target cannot do.\nGive it a synapse or a delay, or compile with fidelity='intent'."
+        )
+    return replace(edge, delay=edge.steps - 1, hops=0)

@@ -1,0 +1,97 @@
+"""Supplies each input's rows for a stretch of steps, and holds them to its limits."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from neurocompile.errors import InputError
+from neurocompile.frontends.inputs import as_rows, as_signal, is_constant
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Input
+from neurocompile.ir.signals import Signal
+from neurocompile.maths.arrays import Array
+
+
+class Feed:
+    def __init__(self, graph: Graph) -> None:
+        self.dt = graph.dt
+        self.inputs = {node.name: node for node in graph.all(Input)}
+        self._unused = {name for name in self.inputs if not graph.edges_from(name)}
+
+    def signals(self, given: Mapping[str, Any], rate: float | None = None) -> dict[str, Signal]:
+        """What each input plays from time zero: what is given, or else its own signal."""
+        self._check_names(given)
+        own = {name: node.signal for name, node in self.inputs.items() if node.signal}
+        return own | {
+            name: as_signal(self.inputs[name], data, rate) for name, data in given.items()
+        }
+
+    def rows(self, first: int, steps: int, given: Mapping[str, Any]) -> dict[str, Array]:
+        """Arrays that are given cover just these steps. Anything else plays from time zero."""
+        self._check_names(given)
+        return {
+            name: self._within_limits(node, first, self._rows(node, first, steps, given))
+            for name, node in self.inputs.items()
+        }
+
+    def _check_names(self, given: Mapping[str, Any]) -> None:
+        if not isinstance(given, Mapping):
+            raise InputError("inputs must be given by name.\nPass inputs={name: data}.")
+        for name in given:
+            if name not in self.inputs:
+                known = ", ".join(self.inputs) or "none"
+                raise InputError(f"there is no input {name!r}.\nThe inputs are: {known}.")
+
+    def _rows(self, node: Input, first: int, steps: int, given: Mapping[str, Any]) -> Array:
+        data = given.get(node.name, node.signal)
+        if not steps or (data is None and node.name in self._unused):
+            return np.zeros((steps, node.size))
+        if data is None:
+            raise InputError(
+                f"{node.origin} has no data.\n"
+                f"Pass inputs={{{node.name!r}: ...}} or -i {node.name}=FILE, or declare a signal."
+            )
+        if isinstance(data, Signal | str | os.PathLike) or callable(data):
+            return self._played(node, as_signal(node, data), first, steps)
+        rows = as_rows(node, data)
+        if len(rows) == steps:
+            return rows
+        if is_constant(node, data):
+            return np.repeat(rows, steps, axis=0)
+        raise InputError(
+            f"{node.origin}: it has {len(rows)} rows of data for {steps} steps.\n"
+            "Give a row for each step."
+        )
+
+    def _played(self, node: Input, signal: Signal, first: int, steps: int) -> Array:
+        require_length(node, signal, first + steps, self.dt)
+        try:
+            rows = signal.rows(np.arange(first, first + steps), self.dt, node.size)
+        except InputError as error:
+            raise InputError(f"{node.origin}: {error}") from error
+        if not (finite := np.isfinite(rows).all(axis=1)).all():
+            time = (first + 1 + np.argmin(finite)) * self.dt
+            raise InputError(
+                f"{node.origin}: it is NaN or infinite at t = {time:g} s.\nUse finite numbers."
+            )
+        return as_rows(node, np.repeat(rows, node.size, axis=1) if rows.shape[1] == 1 else rows)
+
+    def _within_limits(self, node: Input, first: int, rows: Array) -> Array:
+        if node.limits is not None and (place := node.limits.first_outside(rows)):
+            raise InputError(
+                f"{node.origin} is {rows[place]:.6g} at t = {(first + place[0] + 1) * self.dt:g} s, "
+                f"past the headroom of its range {node.range}.\n"
+                "Declare a range=(low, high) for it that holds the data."
+            )
+        return rows
+
+
+def require_length(node: Input, signal: Signal, steps: int, dt: float) -> None:
+    length = signal.length(dt)
+    if length is not None and length < steps:
+        raise InputError(
+            f"{node.origin}: its data last {length} steps ({length * dt:g} s), and the run "
+            f"{steps} ({steps * dt:g} s).\nShorten the run, or give more data."
+        )

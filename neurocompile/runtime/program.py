@@ -1,0 +1,110 @@
+"""A model that has been compiled for a target."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from neurocompile.errors import InputError
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Probe
+from neurocompile.ir.signals import Signal
+from neurocompile.runtime.cut import TARGET, cut, needs_host
+from neurocompile.runtime.feed import Feed, require_length
+from neurocompile.runtime.hosted import Hosted
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.settings import Settings
+from neurocompile.runtime.stepper import Stepper
+from neurocompile.runtime.summary import Report
+from neurocompile.target import Executable
+
+# A run is cut into pieces of about this many seconds of work, between which it can be interrupted.
+PIECE_TIME = 0.1
+MOST_RECORDED_BYTES = 16 * 2**30
+
+
+class Program:
+    def __init__(
+        self, graph: Graph, circuit: Graph, settings: Settings, lowered: Executable | None = None
+    ) -> None:
+        """`graph` is the declared model, and `circuit` what the passes made of it."""
+        self.graph, self.circuit, self.settings = graph, circuit, settings
+        target = settings.make_target()
+        parts = cut(circuit) if needs_host(circuit, target.traits) else None
+        self.lowered = lowered or target.lower(parts.parts[TARGET] if parts else circuit)
+        self._executable = Hosted(parts, self.lowered) if parts else self.lowered
+
+    @cached_property
+    def report(self) -> Report:
+        settings = self.settings
+        return Report.of(self.circuit, settings.target, settings.fidelity, self.lowered.facts)
+
+    def start(self) -> Stepper:
+        """A stepper at time zero, for closed loops and for access to weights and state."""
+        return Stepper(self.circuit, self._executable.start())
+
+    def run(
+        self,
+        duration: float | None = None,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        steps: int | None = None,
+        rate: float | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Result:
+        """Run afresh for `duration` seconds or `steps` steps; by default, as long as the inputs last.
+
+        An input takes whatever `Model.input` does. `progress` is told the steps done and in all.
+        """
+        feed = Feed(self.circuit)
+        signals = feed.signals({} if inputs is None else inputs, rate)
+        total = self._count_steps(duration, steps, signals)
+        for name, signal in signals.items():
+            require_length(feed.inputs[name], signal, total, feed.dt)
+        recorded = self._allocate(total)
+        with self.start() as stepper:
+            length = 64
+            while (first := stepper.step) < total:
+                began = time.perf_counter()
+                piece = stepper.advance(min(length, total - first), signals)
+                for name, values in recorded.items():
+                    values[first : stepper.step] = piece[name]
+                pace = PIECE_TIME / (time.perf_counter() - began)
+                length = int(np.clip(length * min(pace, 16), 1, 20_000))
+                if progress:
+                    progress(stepper.step, total)
+        return Result(recorded, feed.dt, total)
+
+    def _count_steps(
+        self, duration: float | None, steps: int | None, signals: Mapping[str, Signal]
+    ) -> int:
+        dt = self.circuit.dt
+        if duration is not None and steps is not None:
+            raise InputError("the run has both a duration and steps.\nGive one of them.")
+        if duration is not None:
+            if not (isinstance(duration, int | float | np.number) and 0 <= duration < np.inf):
+                raise InputError(f"the run's duration is {duration!r}.\nGive a time in seconds.")
+            return round(duration / dt)
+        if steps is not None:
+            if not isinstance(steps, int | np.integer) or steps < 0:
+                raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
+            return int(steps)
+        lengths = [n for signal in signals.values() if (n := signal.length(dt)) is not None]
+        if not lengths:
+            raise InputError("the run has no length.\nGive a duration, or inputs that end.")
+        return min(lengths)
+
+    def _allocate(self, steps: int) -> dict[str, Any]:
+        sizes = {p.origin.name: p.size for p in self.circuit.all(Probe) if p.limits is None}
+        if (needed := 8 * steps * sum(sizes.values())) > MOST_RECORDED_BYTES:
+            raise InputError(
+                f"{steps:,} steps of probe '{max(sizes, key=sizes.__getitem__)}' and the others "
+                f"need {needed / 2**30:,.0f} GiB, and a run keeps {MOST_RECORDED_BYTES >> 30} at most.\n"
+                "Probe less, or take the run in pieces with program.start()."
+            )
+        return {name: np.empty((steps, size)) for name, size in sizes.items()}
+
+    def __repr__(self) -> str:
+        return f"<Program '{self.graph.name}' for {self.settings.target}>"

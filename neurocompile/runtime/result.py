@@ -1,0 +1,45 @@
+"""What a run recorded."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurocompile.errors import InputError
+from neurocompile.maths.arrays import Array
+
+
+class UnknownProbe(InputError, KeyError):
+    """Also a KeyError, so that `in` and `get` work on a result."""
+
+    __str__ = InputError.__str__
+
+
+@dataclass(frozen=True, eq=False)
+class Result(Mapping[str, Array]):
+    """`result[probe]` has a row for each step; row k belongs to the time `t[k]`."""
+
+    probes: dict[str, Array]
+    dt: float
+    steps: int
+    first_step: int = 0
+
+    @property
+    def t(self) -> Array:
+        return (self.first_step + 1 + np.arange(self.steps)) * self.dt
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self.probes:
+            raise UnknownProbe(
+                f"there is no probe {name!r}.\nThe probes are: {', '.join(self) or 'none'}."
+            )
+        return self.probes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.probes)
+
+    def __len__(self) -> int:
+        return len(self.probes)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.steps} steps: {', '.join(self) or 'no probes'}>"

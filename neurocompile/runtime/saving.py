@@ -1,0 +1,67 @@
+"""Saves and loads declared graphs and compiled programs."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from neurocompile.errors import FileError
+from neurocompile.frontends.model import Model
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Host, Input, Node
+from neurocompile.ir.signals import FunctionOfTime
+from neurocompile.ir.storage import FilePath, read_record, reading, write_records
+from neurocompile.ir.verify import verify
+from neurocompile.passes.freeze_functions import freeze_functions
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.settings import Settings
+from neurocompile.target import Context
+
+Functions = Mapping[str, Callable[..., Any]]
+
+
+def save(item: Model | Graph | Program, path: FilePath) -> None:
+    """Write an HDF5 file. For Loihi, a program's file is its core image."""
+    if not isinstance(item, Program):
+        graph = item.graph if isinstance(item, Model) else item
+        verify(graph)
+        write_records(path, {"graph": freeze_functions(graph, Context())})
+        return
+    records = {"graph": freeze_functions(item.graph, Context()), "settings": item.settings}
+    target = item.settings.make_target()
+    # The ideal's circuit is made of code, and is quickly made again.
+    if target.traits.has_neurons:
+        records["circuit"] = item.circuit
+    write_records(path, records | ({"lowered": item.lowered} if target.records else {}))
+
+
+def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
+    """Open a saved graph or program. `functions` binds host functions and functions of time."""
+    graph = read_graph(path, "graph", functions or {})
+    if graph is None:
+        raise FileError(f"'{path}' holds no graph.\nSave it again from the model's source.")
+    if (circuit := read_graph(path, "circuit", functions or {})) is None:
+        return graph
+    settings = read_record(path, "settings", [Settings])
+    lowered = read_record(path, "lowered", settings.make_target().records)
+    return Program(graph, circuit, settings, lowered)
+
+
+def read_graph(path: FilePath, name: str, functions: Functions) -> Graph | None:
+    if (graph := read_record(path, name)) is None:
+        return None
+    with reading(path):
+        verify(graph)
+    return graph.with_changed(bound(graph, name, call) for name, call in functions.items())
+
+
+def bound(graph: Graph, name: str, call: Callable[..., Any]) -> Node:
+    ports = {node.name: node for node in graph.nodes if isinstance(node, Host | Input)}
+    if name not in ports:
+        raise FileError(
+            f"model '{graph.name}' has no host function or input {name!r}.\n"
+            f"It has: {', '.join(ports) or 'none'}."
+        )
+    node = ports[name]
+    if isinstance(node, Host):
+        return replace(node, call=call)
+    return replace(node, signal=FunctionOfTime(call))

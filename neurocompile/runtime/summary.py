@@ -1,0 +1,74 @@
+"""What a compile made of a model."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from html import escape
+from typing import Any
+
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Host, Map, NeuronGroup, Probe
+
+
+@dataclass(frozen=True)
+class Report:
+    model: str
+    target: str
+    fidelity: str
+    dt: float
+    neurons: int
+    facts: dict[str, Any]  # the target's own
+    latency: dict[str, float]  # the steps by which each probe trails the ideal
+    on_host: list[str]
+    notes: list[str]  # what the compiler chose or changed
+
+    @classmethod
+    def of(cls, circuit: Graph, target: str, fidelity: str, facts: Mapping[str, Any]) -> "Report":
+        return cls(
+            model=circuit.name,
+            target=target,
+            fidelity=fidelity,
+            dt=circuit.dt,
+            neurons=sum(group.neurons for group in circuit.all(NeuronGroup)),
+            facts=dict(facts),
+            latency={p.origin.name: p.latency for p in circuit.all(Probe) if p.limits is None},
+            on_host=list(
+                dict.fromkeys(n.origin.part for n in circuit.nodes if isinstance(n, Host | Map))
+            ),
+            notes=[str(note) for note in circuit.notes],
+        )
+
+    @property
+    def cores(self) -> int | None:
+        """None on a target that has no cores."""
+        return self.facts.get("cores")
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data, with the target's facts among the other fields."""
+        fields = asdict(self)
+        return fields | fields.pop("facts")
+
+    def rows(self, most: int = 8) -> list[tuple[str, str]]:
+        """Labels and texts to print, with at most `most` of each kind."""
+        latency = [f"{name}: {steps + 0.0:.1f} steps" for name, steps in self.latency.items()]
+        rows = [
+            ("model", self.model),
+            ("target", f"{self.target} ({self.fidelity}, dt = {self.dt:g} s)"),
+            ("neurons", f"{self.neurons:,}"),
+            *((name.replace("_", " "), str(value)) for name, value in self.facts.items()),
+        ]
+        for label, texts in (
+            ("latency", latency),
+            ("on the host", self.on_host),
+            ("notes", self.notes),
+        ):
+            rest = [f"and {len(texts) - most} more"] * (len(texts) > most)
+            rows += [(label * (i == 0), text) for i, text in enumerate(texts[:most] + rest)]
+        return rows
+
+    def __repr__(self) -> str:
+        width = max(len(label) for label, _ in self.rows())
+        return "\n".join(f"{label:<{width}}  {text}" for label, text in self.rows())
+
+    def _repr_html_(self) -> str:
+        cells = (f"<th>{escape(label)}</th><td>{escape(text)}</td>" for label, text in self.rows())
+        return f"<table style='text-align: left'><tr>{'</tr><tr>'.join(cells)}</tr></table>"
