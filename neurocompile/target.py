@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import entry_points
 from inspect import signature
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,10 @@ class Traits:
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         """Raise TargetError for a neuron that it cannot hold."""
 
-    def realise(self, origin: Origin, synapse: Lowpass, dt: float) -> Lowpass:
+    def check_edge(self, edge: Edge, dt: float) -> None:
+        """Raise TargetError for an edge into neurons that it cannot hold."""
+
+    def realise(self, synapse: Lowpass, dt: float) -> Lowpass:
         """The nearest filter that its neurons can have."""
         return synapse
 
@@ -108,6 +111,14 @@ class Device(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
+class Metered(Protocol):
+    """A device that can estimate what its run would cost on hardware."""
+
+    def meter(self) -> Callable[[], Mapping[str, Any]]:
+        """Read the counters. The result works the estimates out, as plain data by cost profile."""
+
+
 class Executable(Protocol):
     """A lowered circuit."""
 
@@ -125,11 +136,15 @@ class Target:
     traits = Traits()
     # Run after the core pipeline.
     passes: Sequence[Pass] = ()
-    # The dataclasses in an executable that is worth storing. With none, a saved program holds
-    # only its circuit, and is lowered again on loading.
+    # A saved program holds its circuit, which is lowered again on loading, and the `stored`
+    # attribute of its executable, if that has one. These are the dataclasses in it.
     records: Sequence[type] = ()
 
     def lower(self, circuit: Graph) -> Executable:
+        raise NotImplementedError
+
+    def revive(self, stored: Any) -> Executable:
+        """The executable whose `stored` attribute that was."""
         raise NotImplementedError
 
     def export(self, circuit: Graph, folder: Path) -> bool:

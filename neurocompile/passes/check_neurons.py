@@ -21,6 +21,8 @@ def check_neurons(graph: Graph, context: Context) -> Graph:
             tuning = replace(population.tuning, neuron=replace(neuron, spiking=True))
             changed.append(replace(population, tuning=tuning))
         traits.check_neuron(population.origin, neuron, graph.dt)
+        for edge in graph.edges_into(population.name):
+            traits.check_edge(edge, graph.dt)
     notes = [Note(node.origin, "spikes, since the target has no rate neurons") for node in changed]
     graph = graph.with_changed(changed).with_parts(notes=notes)
     refuse_functions_of_spike_noise(graph)

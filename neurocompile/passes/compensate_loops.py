@@ -70,8 +70,7 @@ class Loop:
         self.places = consecutive({name: group.dimensions for name, group in self.members.items()})
         self.declared = filters
         self.realised = {
-            name: context.traits.realise(group.origin, filters[name], graph.dt)
-            for name, group in self.members.items()
+            name: context.traits.realise(filters[name], graph.dt) for name in self.members
         }
         self.arriving = [
             edge

@@ -12,9 +12,7 @@ from neurocompile.target import Context
 def realise_filters(graph: Graph, context: Context) -> Graph:
     def realised(edge: Edge) -> Edge:
         if isinstance(edge.synapse, Lowpass) and isinstance(graph[edge.target], NeuronGroup):
-            return replace(
-                edge, synapse=context.traits.realise(edge.origin, edge.synapse, graph.dt)
-            )
+            return replace(edge, synapse=context.traits.realise(edge.synapse, graph.dt))
         return edge
 
     return graph.with_parts(edges=map(realised, graph.edges))

@@ -43,10 +43,8 @@ def compile(
     graph = declared(source, seed, inputs, rate)
     if isinstance(source, Program) and graph.seed == source.graph.seed:
         circuit = with_signals(source.circuit, inputs or {}, rate)
-        if settings == saved:
-            return Program(graph, circuit, settings, source.lowered)
         if is_same_target and settings.fidelity == saved.fidelity:
-            return Program(graph, circuit, settings)
+            return Program(graph, circuit, settings, source.stored)
     circuit = run_passes(graph, pipeline(settings.make_target()), settings.context())
     return Program(graph, circuit, settings)
 

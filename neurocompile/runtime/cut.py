@@ -8,6 +8,7 @@ from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, inner_name, upstream
 from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Probe
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import identity
 from neurocompile.target import Traits
 
@@ -89,7 +90,9 @@ def bounds_of(node: Node) -> dict[str, Any]:
     """What a target that codes its inputs needs to know of a value from the host."""
     if isinstance(node, Host):
         return {"range": node.range, "limits": node.limits}
-    return {"range": node.range} if isinstance(node, Map) else {}
+    if isinstance(node, Map) and (values := node.function.values) is not None:
+        return {"range": node.range, "limits": Box(values.min(axis=0), values.max(axis=0))}
+    return {}
 
 
 def one_step_sooner(edge: Edge) -> Edge:

@@ -1,6 +1,6 @@
 """A target with the reference engine beside it, for the parts of a circuit that it cannot hold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from neurocompile.engine.reference import Reference
 from neurocompile.runtime.cut import AFTER, BEFORE, TARGET, Cut
-from neurocompile.target import Device, Executable, Signals, State
+from neurocompile.target import Device, Executable, Metered, Signals, State
 
 PART_NAMES = {BEFORE: "before", TARGET: "target", AFTER: "after"}
 
@@ -79,6 +79,10 @@ class HostedDevice:
         self._returning = under("returning/")
         for index, device in self.devices.items():
             device.restore(under(f"{PART_NAMES[index]}/"))
+
+    def meter(self) -> Callable[[], Mapping[str, Any]]:
+        target = self.devices.get(TARGET)
+        return target.meter() if isinstance(target, Metered) else dict
 
     def close(self) -> None:
         for device in self.devices.values():

@@ -18,7 +18,6 @@ from neurocompile.runtime.result import Result
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.stepper import Stepper
 from neurocompile.runtime.summary import Report
-from neurocompile.target import Executable
 
 # A run is cut into pieces of about this many seconds of work, between which it can be interrupted.
 PIECE_TIME = 0.1
@@ -27,14 +26,20 @@ MOST_RECORDED_BYTES = 16 * 2**30
 
 class Program:
     def __init__(
-        self, graph: Graph, circuit: Graph, settings: Settings, lowered: Executable | None = None
+        self, graph: Graph, circuit: Graph, settings: Settings, stored: Any = None
     ) -> None:
         """`graph` is the declared model, and `circuit` what the passes made of it."""
         self.graph, self.circuit, self.settings = graph, circuit, settings
         target = settings.make_target()
         parts = cut(circuit) if needs_host(circuit, target.traits) else None
-        self.lowered = lowered or target.lower(parts.parts[TARGET] if parts else circuit)
+        held = parts.parts[TARGET] if parts else circuit
+        self.lowered = target.lower(held) if stored is None else target.revive(stored)
         self._executable = Hosted(parts, self.lowered) if parts else self.lowered
+
+    @property
+    def stored(self) -> Any:
+        """What the target keeps in a file besides the circuit, such as a core image; or None."""
+        return getattr(self.lowered, "stored", None)
 
     @cached_property
     def report(self) -> Report:
@@ -75,7 +80,7 @@ class Program:
                 length = int(np.clip(length * min(pace, 16), 1, 20_000))
                 if progress:
                     progress(stepper.step, total)
-        return Result(recorded, feed.dt, total)
+            return Result(recorded, feed.dt, total, meter=stepper.meter())
 
     def _count_steps(
         self, duration: float | None, steps: int | None, signals: Mapping[str, Signal]

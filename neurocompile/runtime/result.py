@@ -1,7 +1,9 @@
 """What a run recorded."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,12 @@ class Result(Mapping[str, Array]):
     dt: float
     steps: int
     first_step: int = 0
+    meter: Callable[[], Mapping[str, Any]] = dict
+
+    @cached_property
+    def cost(self) -> Mapping[str, Any]:
+        """Estimates of a whole run's energy and time on hardware, by profile. Empty if none."""
+        return self.meter()
 
     @property
     def t(self) -> Array:

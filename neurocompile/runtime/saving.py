@@ -31,7 +31,7 @@ def save(item: Model | Graph | Program, path: FilePath) -> None:
     # The ideal's circuit is made of code, and is quickly made again.
     if target.traits.has_neurons:
         records["circuit"] = item.circuit
-    write_records(path, records | ({"lowered": item.lowered} if target.records else {}))
+    write_records(path, records | {"stored": item.stored})
 
 
 def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
@@ -42,8 +42,9 @@ def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
     if (circuit := read_graph(path, "circuit", functions or {})) is None:
         return graph
     settings = read_record(path, "settings", [Settings])
-    lowered = read_record(path, "lowered", settings.make_target().records)
-    return Program(graph, circuit, settings, lowered)
+    stored = read_record(path, "stored", settings.make_target().records)
+    with reading(path):
+        return Program(graph, circuit, settings, stored)
 
 
 def read_graph(path: FilePath, name: str, functions: Functions) -> Graph | None:

@@ -1,6 +1,6 @@
 """The stepper: a running program, in the user's names, with every value held to its limits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import TracebackType
 from typing import Any, NoReturn
 
@@ -14,7 +14,7 @@ from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.result import Result
-from neurocompile.target import Device, State
+from neurocompile.target import Device, Metered, State
 
 
 class Stepper:
@@ -104,6 +104,10 @@ class Stepper:
             )
         self.device.restore({key: state[key] for key in expected})
         self.step, self._ended_by = int(state["steps done"]), None
+
+    def meter(self) -> Callable[[], Mapping[str, Any]]:
+        """What `Result.cost` is worked out from, for the steps so far."""
+        return self.device.meter() if isinstance(self.device, Metered) and self.step else dict
 
     def close(self) -> None:
         self.device.close()

@@ -1,0 +1,66 @@
+"""Codes the host's values as spikes: a count each step, whose running sum follows the value's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from neurocompile.errors import InputError
+from neurocompile.maths.arrays import Array, Indices
+from neurocompile.target import Signals
+
+from .board import Board
+
+LEVELS = 16  # spike generators for each sign of a value
+# One level is kept for the remainder that rounding carries.
+USABLE_LEVELS = LEVELS - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """Value j of the spike source is entry entries[j] of an input, times scales[j], in spikes."""
+
+    source: str
+    input: str
+    part: str
+    entries: Indices
+    scales: Array
+
+
+class Coder:
+    def __init__(self, codes: Sequence[Code], board: Board) -> None:
+        self._codes = codes
+        self._n_sources = board.n_sources
+        self._first_columns = [int(board.sources(code.source)[0]) for code in codes]
+        self._starts = np.cumsum([0, *(len(code.entries) for code in codes)]).tolist()
+        self.remainders = np.zeros(self._starts[-1])
+
+    def spikes(self, steps: int, inputs: Signals) -> NDArray[np.uint8]:
+        spikes = np.zeros((steps, self._n_sources), np.uint8)
+        for index, code in enumerate(self._codes):
+            values = inputs[code.input][:, code.entries] * code.scales
+            remainders = self.remainders[self._starts[index] : self._starts[index + 1]]
+            if not count_out(
+                np.ascontiguousarray(values), remainders, spikes, self._first_columns[index]
+            ):
+                raise InputError(
+                    f"{code.part} went past the range that its spikes can code.\n"
+                    "Declare a wider range= on it, or on the input that feeds it."
+                )
+        return spikes
+
+
+@njit(cache=True)
+def count_out(values: Array, remainders: Array, spikes: NDArray[np.uint8], first: int) -> bool:
+    for step in range(len(values)):
+        for index in range(len(remainders)):
+            owed = remainders[index] + values[step, index]
+            count = np.rint(owed)
+            if not abs(count) <= LEVELS:
+                return False
+            remainders[index] = owed - count
+            start = first + (2 * index + (count < 0)) * LEVELS
+            spikes[step, start : start + int(abs(count))] = 1
+    return True

@@ -1,0 +1,256 @@
+"""From a circuit of neuron groups to an integer network.
+
+The steps that an edge takes decide its route. With the fewest that are possible, spikes go straight
+to the neurons. With one more they pass a relay, and each further one is a row of repeaters.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, inner_name
+from neurocompile.ir.nodes import DECODED, SPIKES, VALUE, Input, NeuronGroup
+from neurocompile.ir.values import Origin
+from neurocompile.maths.arrays import (
+    Array,
+    Indices,
+    diagonal,
+    identity,
+    selection,
+    used_columns,
+    used_rows,
+)
+
+from . import coding, rounding
+from .limits import MAX_DECAY, VTH_STEP
+from .network import Compartments, Network, Projection, SpikeSource
+from .relay import MOST_LEVELS, Relay, signed_rows, with_signs
+from .scales import Scale, peak_of, source_peak
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """Spikes that stand for a vector: one from sender i adds worth[rows[i]] to it."""
+
+    name: str
+    rows: NDArray[np.int32]
+    worth: csr_array
+    # For neurons: the rows, in an order in which neighbours fire alike.
+    order: Indices | None = None
+
+
+class Lowering:
+    def __init__(self, circuit: Graph) -> None:
+        self.circuit = circuit
+        self.codes: list[coding.Code] = []
+        self.scales = {group.name: Scale.of(circuit, group) for group in circuit.all(NeuronGroup)}
+        self._sources: list[SpikeSource] = []
+        self._groups: list[Compartments] = []
+        self._projections: list[Projection] = []
+        self._streams: dict[tuple[str, str], Stream] = {}
+        self._added: dict[tuple[str, str], int] = defaultdict(int)
+        for group in circuit.all(NeuronGroup):
+            self._add_neurons(group)
+        self.network = Network(tuple(self._sources), tuple(self._groups), tuple(self._projections))
+
+    def _add_neurons(self, group: NeuronGroup) -> None:
+        scale = self.scales[group.name]
+        self._groups.append(
+            Compartments(
+                name=group.name,
+                part=group.origin.part,
+                role="neurons",
+                bias=rounding.as_bias(group.bias * scale.in_u).astype(np.int32),
+                vth=scale.vth,
+                decay_u=scale.decay_u,
+                decay_v=scale.membrane.decay_v,
+                refract_delay=scale.membrane.resting_steps + 1,
+            )
+        )
+        relayed: dict[int, list[Edge]] = defaultdict(list)
+        for edge in self.circuit.edges_into(group.name):
+            from_host = isinstance(self.circuit[edge.source], Input)
+            spare = edge.steps - (not from_host)
+            if edge.target_port != VALUE:
+                self._inject(group, edge, spare)
+            elif spare:
+                relayed[spare].append(edge)
+            elif from_host:
+                self._code_into(group, edge)
+            else:
+                self._connect([edge], group.name, scale.in_q * group.encoder_matrix().T, group)
+        for spare, edges in relayed.items():
+            self._relay_into(group, edges, spare)
+
+    def _code_into(self, group: NeuronGroup, edge: Edge) -> None:
+        """The host codes each dimension at the scale that the encoders can take exactly."""
+        used = used_rows(edge.transform)
+        peak = (abs(edge.transform) @ source_peak(self.circuit, edge))[used]
+        word, worth = self._encoders(group, used, peak / coding.USABLE_LEVELS)
+        picked = edge.transform[used]
+        picked.eliminate_zeros()
+        name = self._code(edge.source, picked.indices.astype(np.int64), picked.data / worth)
+        self._project(name, group.name, signed_rows(len(used), coding.LEVELS), [word])
+
+    def _relay_into(self, group: NeuronGroup, edges: list[Edge], steps: int) -> None:
+        used = np.unique(np.concatenate([used_rows(edge.transform) for edge in edges]))
+        peak = peak_of(self.circuit, edges)[used]
+        word, worth = self._encoders(group, used, peak / MOST_LEVELS)
+        levels = int(np.clip(np.ceil((peak / worth).max()), 2, MOST_LEVELS))
+        picker = selection(used, group.dimensions)
+        stream = self._relay(group, edges, picker, worth, levels)
+        stream = self._delayed(group, stream, steps - 1)
+        self._project(stream.name, group.name, stream.rows, [word])
+
+    def _inject(self, group: NeuronGroup, edge: Edge, spare: int) -> None:
+        """An edge straight onto neurons. Its relay, if it has one, carries the source's values."""
+        to_q = self.scales[group.name].in_q * identity(group.neurons)
+        if not spare:
+            self._connect([edge], group.name, to_q, group)
+            return
+        if edge.source_port == SPIKES:
+            stream = self._delayed(group, self._stream(edge), spare)
+        else:
+            used = used_columns(edge.transform)
+            picker = selection(used, edge.transform.shape[1])
+            plain = replace(edge, transform=picker)
+            worth = peak_of(self.circuit, [plain]) / MOST_LEVELS
+            stream = self._relay(group, [plain], identity(len(used)), worth, MOST_LEVELS)
+            stream = self._delayed(group, replace(stream, worth=stream.worth @ picker), spare - 1)
+        self._weigh(stream, group.name, edge.transform.T @ to_q, edge.origin)
+
+    def _encoders(
+        self, group: NeuronGroup, used: Indices, least_worth: Array
+    ) -> tuple[rounding.Word, Array]:
+        """The weights from a count code onto the neurons, and what a spike is then worth.
+
+        Encoders were quantised before decoders were solved, so the weights are exact.
+        """
+        encoders = csr_array(group.encoder_matrix().T)[used]
+        peak = abs(encoders).max(axis=1).toarray().ravel()
+        unit = np.where(peak > 0, peak, 1.0) / rounding.WEIGHT_STEPS
+        per_worth = self.scales[group.name].in_q * unit
+        exponent = rounding.exponent_for((least_worth * per_worth).max(), group.origin)
+        steps = with_signs((diagonal(1 / unit) @ encoders).rint())
+        return (rounding.as_mantissas(steps), exponent), rounding.step_of(exponent) / per_worth
+
+    def _relay(
+        self, owner: NeuronGroup, edges: list[Edge], picker: csr_array, worth: Array, levels: int
+    ) -> Stream:
+        """A relay for picker @ (the sum of the edges)."""
+        relay = Relay(self._name(owner.name, "relay"), owner.origin.part, len(worth), levels)
+        self._groups.append(relay.compartments())
+        to_u = csr_array(picker.T @ diagonal(relay.intake / worth))
+        self._connect(edges, relay.name, to_u, owner, relay.fan_out())
+        rows, same = signed_rows(len(worth), levels), with_signs(identity(len(worth)))
+        taken_back = rounding.precise(-relay.quantum * same, owner.origin)
+        self._project(relay.name, relay.name, rows, taken_back, relay.fan_out())
+        return Stream(relay.name, rows, with_signs(diagonal(worth)))
+
+    def _connect(
+        self,
+        edges: list[Edge],
+        target: str,
+        weights: csr_array,
+        owner: NeuronGroup,
+        fan_out: csr_array | None = None,
+    ) -> None:
+        """Deliver (the sum of the edges) @ weights, constants included."""
+        constant = np.zeros(weights.shape[1])
+        for edge in edges:
+            source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
+            self._weigh(self._stream(edge), target, carried, edge.origin, fan_out)
+            if isinstance(source, NeuronGroup) and edge.source_port == DECODED:
+                constant += source.offset @ carried
+        if constant.any():
+            steady = self._repeaters(owner, "constant", 1, bias=2 * VTH_STEP)
+            self._weigh(steady, target, csr_array(constant[None]), owner.origin, fan_out)
+
+    def _weigh(
+        self,
+        stream: Stream,
+        target: str,
+        weights: csr_array,
+        origin: Origin,
+        fan_out: csr_array | None = None,
+    ) -> None:
+        per_spike = csr_array(stream.worth @ weights)
+        if stream.order is None:
+            words = rounding.precise(per_spike, origin)
+        else:
+            words = rounding.diffused(per_spike, stream.order, origin)
+        self._project(stream.name, target, stream.rows, words, fan_out)
+
+    def _project(
+        self,
+        source: str,
+        target: str,
+        rows: NDArray[np.int32],
+        words: list[rounding.Word],
+        fan_out: csr_array | None = None,
+    ) -> None:
+        """Weights are rounded before they fan out, so that a relay's compartments agree exactly."""
+        for mantissas, exponent in words:
+            if mantissas.nnz:
+                spread = mantissas if fan_out is None else (mantissas @ fan_out).astype(np.int32)
+                self._projections.append(Projection(source, target, rows, spread, exponent))
+
+    def _stream(self, edge: Edge) -> Stream:
+        key = edge.source, edge.source_port
+        if key not in self._streams:
+            source = self.circuit[edge.source]
+            if isinstance(source, NeuronGroup):
+                self._streams[key] = neuron_stream(source, edge.source_port)
+            else:
+                peak = source_peak(self.circuit, edge)
+                worth = np.where(peak > 0, peak, 1.0) / coding.USABLE_LEVELS
+                name = self._code(source.name, np.arange(len(worth)), 1 / worth)
+                rows = signed_rows(len(worth), coding.LEVELS)
+                self._streams[key] = Stream(name, rows, with_signs(diagonal(worth)))
+        return self._streams[key]
+
+    def _code(self, input_name: str, entries: Indices, scales: Array) -> str:
+        name, part = self._name(input_name, "code"), self.circuit[input_name].origin.part
+        self._sources.append(SpikeSource(name, part, 2 * coding.LEVELS * len(entries)))
+        self.codes.append(coding.Code(name, input_name, part, entries, scales))
+        return name
+
+    def _delayed(self, owner: NeuronGroup, stream: Stream, steps: int) -> Stream:
+        size = len(stream.rows)
+        for _ in range(steps):
+            repeaters = self._repeaters(owner, "delay", size, bias=0)
+            passing = rounding.precise(2 * VTH_STEP * identity(size), owner.origin)
+            self._project(stream.name, repeaters.name, repeaters.rows, passing)
+            stream = replace(stream, name=repeaters.name)
+        return stream
+
+    def _repeaters(self, owner: NeuronGroup, role: str, size: int, bias: int) -> Stream:
+        """Compartments with no memory and the lowest threshold."""
+        name, biases = self._name(owner.name, role), np.full(size, bias, np.int32)
+        part = owner.origin.part
+        self._groups.append(
+            Compartments(name, part, role, biases, VTH_STEP, MAX_DECAY, MAX_DECAY, 1)
+        )
+        return Stream(name, np.arange(size, dtype=np.int32), identity(size))
+
+    def _name(self, owner: str, role: str) -> str:
+        self._added[owner, role] += 1
+        return inner_name(owner, f"{role}{self._added[owner, role]}")
+
+
+def neuron_stream(group: NeuronGroup, port: str) -> Stream:
+    rows = np.arange(group.neurons, dtype=np.int32)
+    if port == SPIKES:
+        return Stream(group.name, rows, identity(group.neurons), np.arange(group.neurons))
+    order = []
+    for cluster in group.clusters:
+        at_center = (
+            group.bias[cluster.neurons] + cluster.encoders @ group.domain.center[cluster.dimensions]
+        )
+        onset = (group.neuron.threshold - at_center) / group.gain[cluster.neurons]
+        order.append(cluster.start + np.lexsort((onset, *np.sign(cluster.encoders[:, :3]).T)))
+    return Stream(group.name, rows, group.decoder_matrix(), np.concatenate(order))

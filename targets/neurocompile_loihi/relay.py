@@ -1,0 +1,58 @@
+"""The sigma-delta relay: it sums weighted spikes, and passes the sum on as a count of equal ones.
+
+It is linear, adds no filter and takes one step. The sum lives in u, which a spike does not reset.
+Each dimension has a compartment for each sign and level, which fires while the sum is past that
+level. Every spike is subtracted from the sum again, so what one step rounds off, a later one sends.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, kron
+
+from neurocompile.maths.arrays import identity
+
+from .limits import DECAY_UNIT, MAX_BIAS, MAX_DECAY, Q_LIMIT
+from .network import Compartments
+
+MOST_LEVELS = 8
+SIGNS = np.array([1.0, -1.0])
+
+
+@dataclass(frozen=True)
+class Relay:
+    name: str
+    part: str
+    dimensions: int
+    levels: int
+
+    @property
+    def quantum(self) -> int:
+        """One spike's worth of u. In q there is room for four times the top level, and more."""
+        most = min(Q_LIMIT / (3 * self.levels + 5), MAX_BIAS / max(self.levels - 1, 1))
+        return 2 ** int(np.log2(most))
+
+    @property
+    def intake(self) -> float:
+        """What to add to u for each spike's worth. Even the slowest decay loses a little."""
+        return self.quantum * DECAY_UNIT / MAX_DECAY
+
+    def compartments(self) -> Compartments:
+        # Biases set the levels, since a core has room for only a few thresholds.
+        bias = np.tile(-self.quantum * np.arange(self.levels, dtype=np.int32), 2 * self.dimensions)
+        return Compartments(self.name, self.part, "relay", bias, self.quantum // 2, 0, MAX_DECAY, 1)
+
+    def fan_out(self) -> csr_array:
+        """From a dimension to its compartments, with their signs."""
+        return csr_array(kron(identity(self.dimensions), np.repeat(SIGNS, self.levels)[None]))
+
+
+def signed_rows(dimensions: int, levels: int) -> NDArray[np.int32]:
+    """The row of each sender in a count code: those of one dimension and sign share theirs."""
+    return np.repeat(np.arange(2 * dimensions, dtype=np.int32), levels)
+
+
+def with_signs(matrix: csr_array) -> csr_array:
+    """Each row, followed by its negative."""
+    return csr_array(kron(matrix, SIGNS[:, None], format="csr"))

@@ -1,0 +1,102 @@
+"""Chooses how many integer units a neuron's current is worth: as many as cannot overflow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Input, NeuronGroup
+from neurocompile.maths.arrays import Array
+
+from .limits import MAX_BIAS, MAX_VTH, Q_LIMIT, U_LIMIT, VTH_STEP
+from .neurons import Membrane, decay_u_of, pole_of
+
+# The share of steps in which a typical neuron fires, and how many deviations of the spike noise
+# that follows a relay makes room for. What it cannot send at once, it sends a step later.
+TYPICAL_ACTIVITY, NOISE_ROOM = 0.1, 2.0
+HEADROOM = 1.5
+# Spikes come in powers of two of a value, so a full count can be worth twice what was asked for.
+SAFETY = 2.5
+# With less, rounding in v would rival the signal.
+LEAST_VTH = 16 * VTH_STEP
+
+
+def source_peak(circuit: Graph, edge: Edge) -> Array:
+    """The largest magnitude of each entry of an edge's source, headroom included."""
+    source = circuit[edge.source]
+    if isinstance(source, Input) and source.limits is not None:
+        return source.limits.peak
+    if isinstance(source, NeuronGroup) and edge.source_port == DECODED and source.decoded_range:
+        return source.decoded_range.peak
+    return np.ones(edge.transform.shape[1])  # a spike
+
+
+def peak_of(circuit: Graph, edges: list[Edge]) -> Array:
+    """The largest magnitude that these edges bring in a step, spike noise included."""
+    peak = np.sum([abs(edge.transform) @ source_peak(circuit, edge) for edge in edges], axis=0)
+    target = circuit[edges[0].target]
+    if isinstance(target, NeuronGroup) and edges[0].target_port == VALUE:
+        is_all = len(edges) == sum(e.target_port == VALUE for e in circuit.edges_into(target.name))
+        # Range inference knows which terms cancel, and a sum of magnitudes does not.
+        if is_all and target.domain.drive is not None:
+            peak = np.minimum(peak, HEADROOM * target.domain.drive)
+    variance = np.sum([noise_variance(circuit, edge) for edge in edges], axis=0)
+    return peak + NOISE_ROOM * np.sqrt(variance)
+
+
+def noise_variance(circuit: Graph, edge: Edge) -> Array:
+    source = circuit[edge.source]
+    per_entry = np.zeros(edge.transform.shape[1])
+    if isinstance(source, NeuronGroup) and edge.source_port == DECODED:
+        for cluster in source.clusters:
+            per_entry[cluster.outputs] = TYPICAL_ACTIVITY * np.sum(cluster.decoders**2, axis=0)
+    return edge.transform.power(2) @ per_entry
+
+
+@dataclass(frozen=True)
+class Scale:
+    membrane: Membrane
+    decay_u: int
+    vth: int
+
+    @property
+    def in_u(self) -> float:
+        """One unit of current, in u or in the bias."""
+        return self.vth * self.membrane.intake
+
+    @property
+    def in_q(self) -> float:
+        """What has to arrive in each step to keep up one unit of current."""
+        return self.in_u * (1 - pole_of(self.decay_u))
+
+    @classmethod
+    def of(cls, circuit: Graph, group: NeuronGroup) -> "Scale":
+        arriving = circuit.edges_into(group.name)
+        membrane = Membrane.of(group.neuron, circuit.dt)
+        decay_u = decay_u_of(arriving[0].synapse if arriving else None, circuit.dt)
+        value, injected = (
+            peak_of(circuit, edges)
+            if (edges := [e for e in arriving if e.target_port == port])
+            else 0
+            for port in (VALUE, CURRENT)
+        )
+        domain, gains = group.domain, abs(group.encoder_matrix())
+        held = HEADROOM * np.maximum(domain.box.peak, 0 if domain.drive is None else domain.drive)
+        in_one_step = gains @ (value * np.ones(group.dimensions)) + injected
+        needs = {
+            MAX_BIAS: np.abs(group.bias),
+            U_LIMIT: SAFETY * (gains @ held + injected + np.abs(group.bias)),
+            Q_LIMIT: SAFETY * in_one_step * (1 - pole_of(decay_u)),
+        }
+        in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())
+        # Powers of two, so that groups share thresholds, of which a core holds few.
+        vth = 2 ** int(np.floor(np.log2(min(in_u / membrane.intake, MAX_VTH))))
+        if vth < LEAST_VTH:
+            raise TargetError(
+                f"{group.origin}: its currents reach {needs[U_LIMIT].max() / SAFETY:.3g} times the "
+                "threshold, more than Loihi's integers can span.\n"
+                "Use lower max_rates, intercepts further from 1, or weaker inputs."
+            )
+        return cls(membrane, decay_u, vth)

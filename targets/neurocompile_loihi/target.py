@@ -1,0 +1,91 @@
+"""The Loihi target. Nothing here runs on a chip: the cores run on an emulator."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import NeuronGroup
+from neurocompile.target import Executable, Target, one_of
+
+from . import board
+from .coding import Code
+from .device import LoihiDevice
+from .engine import Engine, Readout
+from .fast_engine import FastEngine
+from .image import Decoding, Image
+from .lowering import Lowering
+from .mapping import map_network
+from .neurons import Membrane
+from .scales import Scale
+from .traits import LoihiTraits
+from .validator import validate
+
+
+class Loihi(Target):
+    """`engine="nengo-loihi"` runs the cores on that package's emulator. `chips` is a budget."""
+
+    traits = LoihiTraits()
+    records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane)
+
+    def __init__(self, engine: str = "fast", chips: int | None = None) -> None:
+        self.engine = one_of("engine", engine, ("fast", "nengo-loihi"))
+        if chips is not None and not (isinstance(chips, int) and chips > 0):
+            raise TargetError(f"chips={chips!r} is not a budget.\nUse a whole number, from 1 up.")
+        self.chips = chips
+
+    def lower(self, circuit: Graph) -> Executable:
+        if not circuit.all(NeuronGroup):
+            return NoCores()
+        lowering = Lowering(circuit)
+        cores = map_network(lowering.network, self.chips)
+        links = dict.fromkeys((p.source, p.target) for p in lowering.network.projections)
+        decoding = Decoding.of(circuit, cores, lowering.scales)
+        return self.revive(
+            Image(cores, tuple(lowering.codes), decoding, lowering.scales, tuple(links))
+        )
+
+    def revive(self, stored: Image) -> "Cores":
+        validate(stored.board)
+        if self.chips is not None and stored.board.chips > self.chips:
+            raise TargetError(
+                f"the image needs {stored.board.chips} chips, and chips={self.chips}.\nAllow more."
+            )
+        return Cores(stored, self.engine)
+
+
+@dataclass(frozen=True, eq=False)
+class Cores:
+    stored: Image
+    engine: str
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        cores = self.stored.board
+        return {
+            "cores": len(cores.cores),
+            "chips": cores.chips,
+            "compartments": cores.n_compartments,
+            "synapses": len(cores.rows.mantissa),
+            "emulator": self.engine,
+        }
+
+    def start(self) -> LoihiDevice:
+        kind: type[Engine] = FastEngine
+        if self.engine == "nengo-loihi":
+            from .emulator import EmulatorEngine
+
+            kind = EmulatorEngine
+        return LoihiDevice(self.stored, kind(self.stored.board, self.stored.decoding.readout))
+
+
+class NoCores:
+    """A model without neurons is all input and output, which the host runs."""
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        return {"cores": 0, "chips": 0}
+
+    def start(self) -> LoihiDevice:
+        raise TargetError("there are no cores to start.\nGive the model a population.")

@@ -1,0 +1,103 @@
+"""What the core passes need to know of Loihi."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.neurons import LIF, Neuron
+from neurocompile.ir.nodes import CURRENT, SPIKES, VOLTAGE, NeuronGroup
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.values import Origin, Uniform
+from neurocompile.maths.arrays import Array
+from neurocompile.target import Traits
+
+from .limits import DECAY_UNIT, MAX_DECAY, MAX_REFRACT_DELAY
+from .neurons import Membrane, decay_u_of, pole_of
+from .relay import MOST_LEVELS
+from .rounding import WEIGHT_STEPS
+
+# Through a slower filter each spike counts so little that full weights round to nothing.
+SLOWEST_FILTER_FOR_FULL_WEIGHTS = 10  # steps
+
+
+@dataclass(frozen=True)
+class LoihiTraits(Traits):
+    has_rate_neurons: bool = False
+    has_arithmetic: bool = False
+    has_any_filter: bool = False
+
+    def default_rates(self, in_loop: bool) -> Uniform:
+        # Higher rates are less noisy, but their staircase is coarser, and loops add that up.
+        return Uniform(150.0, 250.0) if in_loop else Uniform(200.0, 400.0)
+
+    def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
+        membrane = Membrane.of(neuron, dt)
+        if isinstance(neuron, LIF) and not membrane.decay_v:
+            raise TargetError(
+                f"{origin}: tau_rc = {neuron.tau_rc:g} s is longer than Loihi's {DECAY_UNIT} steps "
+                f"of {dt:g} s.\nUse a shorter one, or a larger dt."
+            )
+        if membrane.resting_steps >= MAX_REFRACT_DELAY:
+            raise TargetError(
+                f"{origin}: its refractory time is longer than Loihi's {MAX_REFRACT_DELAY - 1} "
+                f"steps of {dt:g} s.\nUse a shorter tau_ref, or a larger dt."
+            )
+
+    def check_edge(self, edge: Edge, dt: float) -> None:
+        if edge.source_port == VOLTAGE:
+            raise TargetError(
+                f"{edge.origin}: on Loihi only spikes pass between neurons, and never a voltage.\n"
+                "Connect from the population or its spikes."
+            )
+        if edge.synapse and edge.synapse.tau < dt * (1 - 1e-9):
+            raise TargetError(
+                f"{edge.origin}: synapse {edge.synapse.tau:g} s is shorter than Loihi's step of "
+                f"{dt:g} s.\nUse a longer synapse or none, or give the model a smaller dt."
+            )
+        if edge.synapse and edge.synapse.tau > dt * DECAY_UNIT:
+            raise TargetError(
+                f"{edge.origin}: synapse {edge.synapse.tau:g} s is longer than Loihi's "
+                f"{DECAY_UNIT} steps of {dt:g} s.\nUse a shorter synapse, or a larger dt."
+            )
+
+    def realise(self, synapse: Lowpass, dt: float) -> Lowpass:
+        decay_u = int(np.clip(decay_u_of(synapse, dt), 0, MAX_DECAY - 1))
+        return Lowpass.with_pole(pole_of(decay_u), dt)
+
+    def hops(self, graph: Graph, edge: Edge, in_loop: bool) -> int:
+        """A spike between compartments takes a step, and a relay one more."""
+        from_neurons = isinstance(graph[edge.source], NeuronGroup)
+        return from_neurons + needs_relay(graph, edge, in_loop)
+
+    def quantise(self, encoders: Array) -> Array:
+        peak = np.abs(encoders).max(axis=0)
+        unit = np.where(peak > 0, peak, 1.0) / WEIGHT_STEPS
+        return np.round(encoders / unit) * unit
+
+    def rates(self, neuron: Neuron, current: Array, dt: float) -> Array:
+        return Membrane.of(neuron, dt).spikes_per_step(current) / dt
+
+    def simulate(
+        self, neuron: Neuron, encoders: Array, bias: Array, drive: Array, dt: float
+    ) -> Array:
+        return Membrane.of(neuron, dt).count_spikes(encoders, bias, drive)
+
+
+def needs_relay(graph: Graph, edge: Edge, in_loop: bool) -> bool:
+    target = graph[edge.target]
+    assert isinstance(target, NeuronGroup)
+    if not isinstance(graph[edge.source], NeuronGroup):
+        # The host codes values, each at its own scale, and mixes none.
+        rows, columns = edge.transform.nonzero()
+        mixes = len(set(rows)) < len(rows) or len(set(columns)) < len(columns)
+        return edge.target_port != CURRENT and (mixes or in_loop)
+    if edge.target_port == CURRENT:
+        return edge.source_port != SPIKES
+    is_slow = (
+        edge.synapse is not None and edge.synapse.tau > SLOWEST_FILTER_FOR_FULL_WEIGHTS * graph.dt
+    )
+    # Full weights cost a spike one synapse for each target neuron; a relay, two for each level.
+    return in_loop or is_slow or target.neurons > 2 * MOST_LEVELS * target.dimensions
