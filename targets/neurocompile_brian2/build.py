@@ -18,7 +18,15 @@ GENERATOR = Path(__file__).parent / "generator"
 
 # No -ffast-math, and no fused multiply-add: neurons round as they do on the reference engine.
 FLAGS = (
-    *("-std=c++17", "-O2", "-march=native", "-fopenmp-simd", "-fwhole-program", "-w"),
+    *(
+        "-std=c++17",
+        "-O2",
+        "-fpeel-loops",
+        "-march=native",
+        "-fopenmp-simd",
+        "-fwhole-program",
+        "-w",
+    ),
     *("-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off"),
 )
 
@@ -41,24 +49,27 @@ def program_for(structure: dict[str, Any]) -> Path:
 def toolchain(compiler: str) -> str:
     """All but the structure that shapes a build."""
     try:
-        # The predefined macros give the compiler's version and each feature of this processor.
-        list_macros = [*command(compiler), *FLAGS, "-dM", "-E", "-x", "c++", os.devnull]
-        macros = run(f"'{compiler}' does not work as a C++17 compiler", list_macros)
+        # A dry run shows the compiler's version, and what "native" means on this processor.
+        dry_run = [*command(compiler), *FLAGS, "-###", "-E", "-x", "c++", os.devnull]
+        plan = run(f"'{compiler}' does not work as a C++17 compiler", dry_run, Path("/"))
     except (OSError, ValueError) as error:
         raise TargetError(
             f"target 'brian2' needs a C++ compiler, and cannot run '{compiler}'.\n"
             "Install g++ or clang++, name yours in the variable CXX, or use target 'reference'."
         ) from error
     sources = [path.read_text() for path in sorted(GENERATOR.iterdir()) if path.is_file()]
-    return "\n".join([compiler, *FLAGS, version("brian2"), *sorted(macros.splitlines()), *sources])
+    return "\n".join([compiler, plan, version("brian2"), *sources])
 
 
 def command(compiler: str) -> list[str]:
     """CXX may hold arguments, as in "ccache g++"."""
-    return shlex.split(compiler)
+    program, *arguments = shlex.split(compiler)
+    # It runs in another folder, so a relative path has to be resolved here.
+    return [str(Path(program).absolute()) if os.sep in program else program, *arguments]
 
 
-def run(failure: str, arguments: list[str], folder: Path | None = None, text: str = "") -> str:
+def run(failure: str, arguments: list[str], folder: Path, text: str = "") -> str:
+    """Give what the program wrote on standard error."""
     done = subprocess.run(
         arguments, cwd=folder, input=text, capture_output=True, text=True, errors="replace"
     )
@@ -70,4 +81,4 @@ def run(failure: str, arguments: list[str], folder: Path | None = None, text: st
             "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17: name another compiler "
             "in the variable CXX, or use target 'reference'."
         )
-    return done.stdout
+    return done.stderr

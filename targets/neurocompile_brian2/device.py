@@ -8,18 +8,16 @@ from neurocompile.engine.netlist import NamedArrays, Netlist
 from neurocompile.maths.arrays import Array, consecutive
 from neurocompile.target import Signals, State
 from neurocompile_brian2.process import Process
-from neurocompile_brian2.stages import Fused, Stage, initial_state
-from neurocompile_brian2.tables import Share, fixed_tables, shares
+from neurocompile_brian2.stages import initial_state
+from neurocompile_brian2.tables import Image
 
 # The process holds all rows of a request, and notices that we are gone only between requests.
-MOST_VALUES_A_REQUEST = 2**17
+MOST_VALUES_A_REQUEST = 2**15
 MOST_STEPS_A_REQUEST = 1000
 
 
 class Brian2Device:
-    def __init__(
-        self, program: Path, netlist: Netlist, stages: list[Stage], float_type: type
-    ) -> None:
+    def __init__(self, program: Path, netlist: Netlist, image: Image) -> None:
         self.process = Process(program)
         self._inputs = list(netlist.inputs)
         self._arrays = NamedArrays(netlist)
@@ -29,12 +27,9 @@ class Brian2Device:
         row = 1 + self._probed + sum(len(places) for places in netlist.inputs.values())
         self._batch = min(MOST_VALUES_A_REQUEST // row + 1, MOST_STEPS_A_REQUEST)
 
-        self._shares = [Share("signals.x", "signals", np.arange(netlist.size), np.float64)]
-        for stage in stages:
-            for name, table in fixed_tables(stage, float_type).items():
-                self.process.write(name, table)
-            if isinstance(stage, Fused):
-                self._shares += shares(stage, float_type)
+        self._shares = image.shares
+        for name, table in image.fixed.items():
+            self.process.write(name, table)
         # Rate neurons have no voltage on the device. Theirs stays here, to be read as written.
         self._written = initial_state(netlist)
         for field, values in self._written.items():

@@ -1,11 +1,14 @@
 """Our side of the pipes to a built model. generator/serve.h is the other side."""
 
+import select
 import struct
 import subprocess
+import time
 import weakref
 from contextlib import suppress
+from io import BufferedReader, BufferedWriter
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,8 @@ from neurocompile.errors import RunError, TargetError
 # Steps, bytes sent, bytes wanted, and the name of an array.
 REQUEST = struct.Struct("=3q64s")
 NOTHING = np.empty(0)
+LINGER = 60e-6  # seconds
+RESTS = 16  # exchanges
 
 
 class Process:
@@ -31,6 +36,11 @@ class Process:
                 f"target 'brian2' cannot start its build '{program}': {error.strerror}.\n"
                 "Delete that file, or set NEUROCOMPILE_CACHE to a folder that allows programs."
             ) from error
+        self._requests = cast(BufferedWriter, self._child.stdin)
+        self._replies = cast(BufferedReader, self._child.stdout)
+        self._watcher = select.poll()
+        self._watcher.register(self._replies, select.POLLIN)
+        self._rests = 0
         self.close = weakref.finalize(self, end, self._child)
 
     @property
@@ -50,16 +60,15 @@ class Process:
     def _exchange(self, name: str, steps: int, sent: NDArray[Any], wanted: NDArray[Any]) -> None:
         if not self.close.alive:
             raise RunError("this Brian2 run is closed, or was interrupted.\nStart a new one.")
-        requests: Any = self._child.stdin
-        replies: Any = self._child.stdout
         done = b""
         try:
             with suppress(BrokenPipeError):
-                requests.write(REQUEST.pack(steps, sent.nbytes, wanted.nbytes, name.encode()))
-                requests.write(np.ascontiguousarray(sent))
-                requests.flush()
-                replies.readinto(wanted)
-                done = replies.read(1)
+                self._requests.write(REQUEST.pack(steps, sent.nbytes, wanted.nbytes, name.encode()))
+                self._requests.write(np.ascontiguousarray(sent).data)
+                self._requests.flush()
+                self._linger()
+                self._replies.readinto(wanted.data)
+                done = self._replies.read(1)
         finally:
             # After half an exchange, as on Ctrl-C, the two sides would be out of step for good.
             if not done:
@@ -69,6 +78,20 @@ class Process:
                 f"the Brian2 process ended in mid-run, with status {self._child.returncode}.\n"
                 "It may have been killed, or have run out of memory. Start the run again."
             )
+
+    def _linger(self) -> None:
+        """Waking a process takes longer than a step, so it pays to stay up for a quick reply.
+
+        When that proves vain, as it does if both sides share a core, it is left off for a while.
+        """
+        if self._rests:
+            self._rests -= 1
+            return
+        until = time.perf_counter() + LINGER
+        while time.perf_counter() < until:
+            if self._watcher.poll(0):
+                return
+        self._rests = RESTS
 
 
 def end(child: "subprocess.Popen[bytes]") -> None:

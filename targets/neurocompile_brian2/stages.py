@@ -91,13 +91,10 @@ class Fused:
             fields["v"] = "voltage"
         if self._model == MODELS[neurons.SPIKING_LIF]:
             fields["hold"] = "hold"
-        places = np.concatenate([self.padded(np.arange(b.start, b.stop)) for b in self.blocks])
+        places = np.concatenate(
+            [padded(np.arange(b.start, b.stop), self.tile) for b in self.blocks]
+        )
         return {variable: (field, places) for variable, field in fields.items()}
-
-    def padded(self, places: Indices) -> Indices:
-        """Places with a row for each neuron of a block, and rows of ABSENT up to a whole tile."""
-        padding = np.full((-len(places) % self.tile, *places.shape[1:]), ABSENT)
-        return np.concatenate([places, padding])
 
     @property
     def _model(self) -> tuple[str, tuple[str, ...]]:
@@ -109,6 +106,11 @@ class Fused:
 
 
 Stage = Port | Linear | Fused
+
+
+def padded(places: Indices, tile: int) -> Indices:
+    """With rows of ABSENT added, up to a whole number of tiles."""
+    return np.concatenate([places, np.full((-len(places) % tile, *places.shape[1:]), ABSENT)])
 
 
 def stages_of(netlist: Netlist, tile: int = 1) -> list[Stage]:

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from neurocompile.engine.netlist import ABSENT
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile_brian2.stages import Fused, Linear, Stage
+from neurocompile_brian2.stages import Fused, Linear, Stage, padded
 
-TILE = 16  # as in kernels.h
+# As in kernels.h.
+TILE = 16
+MANY_OUTPUTS = 12
 
 Tables = dict[str, NDArray[Any]]
 
@@ -31,6 +33,22 @@ class Share(NamedTuple):
     def put(self, values: NDArray[Any], field: Array) -> None:
         present = self.places != ABSENT
         field[self.places[present]] = values[present]
+
+
+class Image(NamedTuple):
+    """All that is loaded into a device. Every device of an executable uses the same one."""
+
+    fixed: Tables
+    shares: list[Share]
+
+
+def image_of(stages: list[Stage], signals: int, float_type: type) -> Image:
+    image = Image({}, [Share("signals.x", "signals", np.arange(signals), np.float64)])
+    for stage in stages:
+        image.fixed.update(fixed_tables(stage, float_type))
+        if isinstance(stage, Fused):
+            image.shares.extend(shares(stage, float_type))
+    return image
 
 
 def fixed_tables(stage: Stage, float_type: type) -> Tables:
@@ -74,13 +92,20 @@ def shares(stage: Fused, float_type: type) -> Iterator[Share]:
     """The arrays of a fused group that steps or writes can change."""
     encoders, decoders = [], []
     for block in stage.blocks:
-        padded = stage.padded(block.encoder_places)
-        tiles = padded.reshape(len(padded) // TILE, TILE, len(block.reads))
-        encoders.append(tiles.transpose(0, 2, 1).ravel())
-        decoders.append(stage.padded(block.decoder_places).T.ravel())
+        encoders.append(in_tiles(block.encoder_places))
+        if len(block.writes) < MANY_OUTPUTS:
+            decoders.append(padded(block.decoder_places, TILE).T.ravel())
+        else:
+            decoders.append(in_tiles(block.decoder_places.T))
     arrays = stage.neuron_places | {
         "encoders": ("encoders", np.concatenate(encoders)),
         "decoders": ("decoders", np.concatenate(decoders)),
     }
     for name, (field, places) in arrays.items():
         yield Share(f"{stage.name}.{name}", field, places, float_type)
+
+
+def in_tiles(places: Indices) -> Indices:
+    """A matrix as tiles of rows, each of which lies column by column."""
+    whole = padded(places, TILE)
+    return whole.reshape(len(whole) // TILE, TILE, places.shape[1]).transpose(0, 2, 1).ravel()

@@ -14,7 +14,7 @@ from neurocompile_brian2.build import program_for
 from neurocompile_brian2.device import Brian2Device
 from neurocompile_brian2.export import export
 from neurocompile_brian2.stages import Fused, stages_of
-from neurocompile_brian2.tables import TILE
+from neurocompile_brian2.tables import TILE, image_of
 
 FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
 
@@ -36,8 +36,8 @@ class Brian2(Target):
 class Brian2Executable:
     def __init__(self, netlist: Netlist, float_type: type) -> None:
         self.netlist = netlist
-        self.float_type = float_type
         self.stages = stages_of(netlist, TILE)
+        self.image = image_of(self.stages, netlist.size, float_type)
         # All that the generator is told: sizes and kinds, and no weights or names.
         self.structure = {
             "float_type": np.dtype(float_type).name,
@@ -53,4 +53,4 @@ class Brian2Executable:
 
     def start(self) -> Brian2Device:
         # Ask again, since the cache may have dropped it.
-        return Brian2Device(program_for(self.structure), self.netlist, self.stages, self.float_type)
+        return Brian2Device(program_for(self.structure), self.netlist, self.image)

@@ -11,10 +11,19 @@ constexpr Index ABSENT = -1;
 
 // Blocks are padded to whole tiles of neurons, so that their loops have no remainder.
 constexpr Index TILE = 16;
+constexpr Index MANY_OUTPUTS = 12;
 
 // The widest vectors that this processor has.
-using Reals = real __attribute__((vector_size(__BIGGEST_ALIGNMENT__), may_alias));
-using Doubles = double __attribute__((vector_size(__BIGGEST_ALIGNMENT__), aligned(8), may_alias));
+#if defined(__AVX512F__)
+constexpr int VECTOR_BYTES = 64;
+#elif defined(__AVX__)
+constexpr int VECTOR_BYTES = 32;
+#else
+constexpr int VECTOR_BYTES = 16;
+#endif
+// Clang honours a lowered alignment only in a typedef.
+typedef real Reals __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
 constexpr Index REALS = sizeof(Reals) / sizeof(real), DOUBLES = sizeof(Doubles) / sizeof(double);
 constexpr Index VECTORS_PER_TILE = TILE / REALS;
 
@@ -148,31 +157,65 @@ struct Encode : Blocks {
     }
 };
 
-// signals = decoders . spikes. At the rates of these neurons, a dense product costs less than
-// a list of those that fired. Decoders lie output by output.
+// signals = decoders . spikes
 struct Decode : Blocks {
     const Index* writes = array<Index>("writes");
     const Reals* decoders = array<Reals>("decoders");
     const real* spikes = array<real>("spikes");
     const real* voltage = array<real>("v");
+    std::int32_t* fired = new std::int32_t[last[-1].start + last[-1].size];
 
     void run() {
         const Index* write = writes;
         const Reals* decoder = decoders;
-        for (const Block* block = first; block < last; block++) {
-            for (Index output = 0; output < block->writes; output++) {
-                const Reals* fired = (const Reals*)(spikes + block->start);
-                Reals sums[VECTORS_PER_TILE] = {};
-                for (Index tile = 0; tile < block->tiles; tile++)
-                    for (Reals& sum : sums) sum += *decoder++ * *fired++;
-                for (Index i = 1; i < VECTORS_PER_TILE; i++) sums[0] += sums[i];
-                signals[*write++] = total<real>(sums[0]);
-            }
+        for (const Block* block = first; block < last; write += block++->writes) {
+            if (block->writes < MANY_OUTPUTS)
+                decoder = by_output(*block, decoder, write);
+            else
+                decoder = by_spike(*block, decoder, write);
             if (block->spikes != ABSENT)
                 std::copy_n(spikes + block->start, block->size, signals + block->spikes);
             if (block->voltage != ABSENT)
                 std::copy_n(voltage + block->start, block->size, signals + block->voltage);
         }
+    }
+
+    // For a few outputs, a product over all neurons costs less than finding those that fired.
+    // These decoders lie output by output.
+    const Reals* by_output(const Block& block, const Reals* decoder, const Index* write) {
+        for (Index output = 0; output < block.writes; output++) {
+            const Reals* counts = (const Reals*)(spikes + block.start);
+            Reals sums[VECTORS_PER_TILE] = {};
+            for (Index tile = 0; tile < block.tiles; tile++)
+                for (Reals& sum : sums) sum += *decoder++ * *counts++;
+            for (Index i = 1; i < VECTORS_PER_TILE; i++) sums[0] += sums[i];
+            signals[write[output]] = total<real>(sums[0]);
+        }
+        return decoder;
+    }
+
+    // These decoders lie by tile of outputs, then by neuron.
+    const Reals* by_spike(const Block& block, const Reals* decoder, const Index* write) {
+        const real* counts = spikes + block.start;
+        Index events = 0;
+#pragma GCC unroll 8
+        for (Index neuron = 0; neuron < block.size; neuron++) {
+            fired[events] = neuron;
+            events += counts[neuron] != 0;
+        }
+        for (Index output = 0; output < block.writes; output += TILE) {
+            Reals sums[VECTORS_PER_TILE] = {};
+            for (Index event = 0; event < events; event++) {
+                const Reals* row = decoder + fired[event] * VECTORS_PER_TILE;
+                for (Reals& sum : sums) sum += *row++ * counts[fired[event]];
+            }
+            real decoded[TILE];
+            std::memcpy(decoded, sums, sizeof decoded);
+            for (Index i = 0; i < std::min(TILE, block.writes - output); i++)
+                signals[write[output + i]] = decoded[i];
+            decoder += block.size * VECTORS_PER_TILE;
+        }
+        return decoder;
     }
 };
 

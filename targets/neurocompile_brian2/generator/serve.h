@@ -1,6 +1,9 @@
 // The device's side of the pipes: it answers requests until its standard input closes.
 // process.py is the other side.
 
+#include <poll.h>
+
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -46,6 +49,18 @@ void reply(const void* data, std::size_t bytes) {
     std::fflush(stdout);
 }
 
+// Waking a process takes longer than a step, so in a closed loop it pays to stay up a little.
+// When that proves vain, as it does if both sides share a core, it is left off for a while.
+void linger() {
+    static int rests = 0;
+    if (rests > 0 && rests--) return;
+    pollfd requests{0, POLLIN};
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(60);
+    while (std::chrono::steady_clock::now() < until)
+        if (poll(&requests, 1, 0)) return;
+    rests = 16;
+}
+
 // Network::run would ask the operating system for the time at every step.
 void step(Network& network, Clock& clock) {
     for (const auto& scheduled : network.objects)
@@ -60,6 +75,7 @@ void step(Network& network, Clock& clock) {
 #endif
     std::vector<double> inputs, outputs;
     for (Request request;;) {
+        linger();
         receive(&request, sizeof request);
         if (!request.name[0]) {
             // All is read before anything is written, so neither side can block the other.
