@@ -15,7 +15,7 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.synapses import Lowpass
-from neurocompile.ir.values import Origin, Uniform
+from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.neurons import count_spikes
 
@@ -36,10 +36,6 @@ class Traits:
     has_arithmetic: bool = True
     # If not, all inputs of a neuron share one low-pass filter.
     has_any_filter: bool = True
-
-    def default_rates(self, in_loop: bool) -> Uniform:
-        """The maximum rates, in Hz at a step of 1 ms, of neurons whose user left them open."""
-        return Uniform(200.0, 400.0)
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         """Raise TargetError for a neuron that it cannot hold."""

@@ -79,6 +79,19 @@ class Uniform:
     low: float
     high: float
 
+    def quantiles(self, fractions: Array) -> Array:
+        return self.low + (self.high - self.low) * fractions
+
+
+@dataclass(frozen=True)
+class Crowded(Uniform):
+    """Values from low to high, more of them near low."""
+
+    power: float
+
+    def quantiles(self, fractions: Array) -> Array:
+        return super().quantiles(fractions**self.power)
+
 
 @dataclass(frozen=True, eq=False)
 class Function:

@@ -59,24 +59,24 @@ def legendre_readout(order: int, fractions: Array) -> Array:
 
 
 def quiet_basis(A: Array, B: Array, C: Array) -> Array:
-    """T such that noise on the coordinates T x, each at full scale, reaches y least.
+    """T such that noise on the coordinates T x, each at its own full scale, disturbs y little.
 
-    That is the balanced realisation. Where there is none, or it gains little, T is the identity.
+    The coordinates are uncorrelated under a white input, so that no read-out is a small difference
+    of large values, and the first of them span y. If there are none such, T is the identity.
     """
     same = np.eye(len(A))
     if np.linalg.eigvals(A).real.max() > -1 / LONGEST_TIME_CONSTANT:
         return same
-    # Companion forms span many decades, which the solvers below could not resolve.
+    # Companion forms span many decades, which the solver could not resolve.
     A, scaling = matrix_balance(A, permute=False)
     B, C = B / np.diag(scaling)[:, None], C @ scaling
-    reached = solve_continuous_lyapunov(A, -B @ B.T)
-    seen = solve_continuous_lyapunov(A.T, -C.T @ C)
-    try:
-        reached_root, seen_root = np.linalg.cholesky(reached), np.linalg.cholesky(seen)
-    except np.linalg.LinAlgError:
+    covariance = solve_continuous_lyapunov(A, -B @ B.T)
+    deviation = np.sqrt(np.abs(np.diag(covariance)))
+    if (
+        not deviation.all()
+        or np.linalg.eigvalsh(covariance / np.outer(deviation, deviation))[0] < 1e-8
+    ):
         return same
-    left, hankel, _ = np.linalg.svd(seen_root.T @ reached_root)
-    noise_as_given = np.sum(np.diag(reached) * np.diag(seen))
-    if hankel[-1] < 1e-6 * hankel[0] or np.sum(hankel**2) > 0.8 * noise_as_given:
-        return same
-    return (seen_root @ left / np.sqrt(hankel)).T / np.diag(scaling)
+    root = np.linalg.cholesky(covariance)
+    turn = np.linalg.qr((C @ root).T, mode="complete")[0] if len(C) < len(A) else same
+    return turn.T @ np.linalg.inv(root) / np.diag(scaling)

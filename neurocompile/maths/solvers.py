@@ -6,43 +6,53 @@ from scipy.linalg import cho_factor, cho_solve, orth
 
 from neurocompile.maths.arrays import Array
 
+# How many times over an error of gain, timing or offset counts.
 PINNING = 30.0
 
 
-def ridge(activities: Array, targets: Array, noise: float) -> Array:
-    """D that minimises |activities D - targets|^2, were each activity off by `noise`."""
+def ridge(activities: Array, targets: Array, noise: float, pins: Array | None = None) -> Array:
+    """D that minimises |errors|^2 + |pins @ errors|^2, where errors = activities @ D - targets,
+    were each activity off by `noise`."""
     samples, neurons = activities.shape
-    is_tall = samples >= neurons
-    gram = activities.T @ activities if is_tall else activities @ activities.T
-    gram[np.diag_indices_from(gram)] += samples * noise**2 or 1.0
+    penalty = samples * noise**2 or 1.0
+    pins = np.zeros((0, samples)) if pins is None else pins
+    pinned, pinned_targets = pins @ activities, pins @ targets
+    if neurons <= samples:
+        gram = activities.T @ activities + pinned.T @ pinned
+        return solve_regularised(gram, penalty, activities.T @ targets + pinned.T @ pinned_targets)
+    rows = np.vstack([activities, pinned])
+    return rows.T @ solve_regularised(rows @ rows.T, penalty, np.vstack([targets, pinned_targets]))
+
+
+def solve_regularised(gram: Array, penalty: float, right: Array) -> Array:
+    gram[np.diag_indices_from(gram)] += penalty
     factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    if is_tall:
-        return cho_solve(factor, activities.T @ targets, check_finite=False)
-    return activities.T @ cho_solve(factor, targets, check_finite=False)
+    return cho_solve(factor, right, check_finite=False)
 
 
-def pinned_ridge(activities: Array, targets: Array, noise: float) -> Array:
+def pinned_ridge(activities: Array, targets: Array, noise: float, weights: Array) -> Array:
     """Ridge on a time series, with errors of gain, timing and offset counted many times over.
 
-    Those are the errors that add up along a chain and make a loop drift.
+    Those are the errors that add up along a chain and make a loop drift. The activities come
+    multiplied by the samples' weights.
     """
-    slopes = np.gradient(targets, axis=0)
-    patterns = np.column_stack([targets, slopes, np.ones(len(targets))])
+    patterns = np.column_stack([targets, np.gradient(targets, axis=0), np.ones(len(targets))])
     # Where thresholding neurons are all silent there is nothing to be held to.
-    level = activities.sum(axis=1)
-    patterns[level < 0.01 * level.max()] = 0
+    level = activities @ np.ones(activities.shape[1]) / weights[:, 0]
+    patterns *= weights * (level >= 0.01 * level.max())[:, None]
     lengths = np.linalg.norm(patterns, axis=0)
     pins = PINNING * orth(patterns / np.where(lengths > 0, lengths, 1), rcond=1e-6).T
-    both = np.vstack([activities, pins @ activities]), np.vstack([targets, pins @ targets])
-    return ridge(*both, noise)
+    return ridge(activities, weights * targets, noise, pins)
 
 
 @njit(cache=True)
-def smoothed(series: Array, pole: float, settling: int) -> Array:
-    """Low-pass filtered along its first axis, without the first `settling` samples."""
-    result = np.zeros((len(series) + 1, series.shape[1]))
+def smoothed(series: Array, pole: float, factors: Array) -> Array:
+    """Low-pass filtered along its first axis. Only the last rows are kept, each times a factor."""
+    result, state = np.empty((len(factors), series.shape[1])), np.zeros(series.shape[1])
     for row in range(len(series)):
-        before, after, sample = result[row], result[row + 1], series[row]
+        sample, kept = series[row], max(row - len(series) + len(factors), 0)
+        output, factor = result[kept], factors[kept]
         for i in range(len(sample)):
-            after[i] = pole * before[i] + (1 - pole) * sample[i]
-    return result[1 + settling :]
+            state[i] = pole * state[i] + (1 - pole) * sample[i]
+            output[i] = factor * state[i]
+    return result

@@ -15,6 +15,9 @@ from neurocompile.maths.arrays import Array, assemble, diagonal
 from neurocompile.maths.lti import impulse_areas
 
 MOST_CAUSES = 64
+# A system's state reaches its worst case only under an input that is made for the purpose. Headroom
+# holds that, so the range has to cover just this share of it, and all of the steady state.
+WORST_CASE_SHARE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Spread:
         return Spread(self.center, {hash((key, timing)): m for key, m in self.causes.items()})
 
     def through_system(self, A: Array, B: Array) -> "Spread | None":
-        """The states that dx/dt = A x + B u can reach from rest. None if they have no bound."""
+        """The range of dx/dt = A x + B u, started from rest. None if it has no bound."""
         drive = csr_array(B) @ hstack(
             [csr_array((len(self.center), 0)), *self.causes.values()], "csr"
         )
@@ -63,7 +66,8 @@ class Spread:
             areas = impulse_areas(A[np.ix_(states, states)], few_columns(drive[states].toarray()))
             if areas is None:
                 return None
-            flat = areas.reshape(len(states), -1)
+            steady = (1 - WORST_CASE_SHARE) * areas.sum(axis=1)
+            flat = np.hstack([WORST_CASE_SHARE * areas.reshape(len(states), -1), steady])
             pieces.append((states, columns + np.arange(flat.shape[1]), flat))
             columns += flat.shape[1]
         center = -np.linalg.solve(A, B @ self.center)

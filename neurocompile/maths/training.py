@@ -14,7 +14,9 @@ from neurocompile.maths.arrays import Array
 
 FINE = 10  # points of the path for each sample
 CYCLES_PER_SAMPLE = 0.025  # the path's bandwidth
-BOX_SPREAD, BOX_REACH = 0.6, 1.8
+SWELL = 0.7  # its loudness rises and falls by the exponential of this
+BOX_RMS, BOX_LIMIT = 0.45, 2.2
+BALL_RMS, BALL_LIMIT = 1.0, 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,7 @@ class Path:
     """A smooth random tour of the unit box or ball, which ends where it began."""
 
     fine: Array
+    weights: Array  # how much the error at each sample counts
 
     @cached_property
     def points(self) -> Array:
@@ -38,18 +41,28 @@ class Path:
 
 @lru_cache(maxsize=16)
 def training_path(dimensions: int, is_ball: bool) -> Path:
-    length = FINE * min(1000 + 1000 * dimensions, 8000)
-    harmonics = int(CYCLES_PER_SAMPLE * length / FINE)
-    phases = np.random.default_rng(dimensions).uniform(0, 2 * np.pi, (harmonics, dimensions))
-    normal = np.fft.irfft(np.vstack([np.zeros(dimensions), np.exp(1j * phases)]), length, axis=0)
-    normal /= normal.std(axis=0)
-    if is_ball:
-        # A radius is where the user wants saturation to start, so the path barely passes it.
-        spread = normal * 1.2 / np.sqrt(dimensions + 2)
-        norm = np.linalg.norm(spread, axis=1, keepdims=True)
-        return Path(spread * 1.1 * np.tanh(norm / 1.1) / norm)
-    # Signals spend most of their time well inside their range; the tails cover the headroom.
-    return Path(BOX_REACH * np.tanh(BOX_SPREAD * normal / BOX_REACH))
+    length = FINE * min(2000 + 1000 * dimensions, 8000)
+    harmonics = np.arange(int(CYCLES_PER_SAMPLE * length / FINE) + 1)[:, None]
+    phases = np.random.default_rng(dimensions).uniform(0, 2 * np.pi, (len(harmonics), dimensions))
+    # With odd harmonics alone the second half mirrors the first, so that no sign is favoured.
+    normal = np.fft.irfft(harmonics % 2 * np.exp(1j * phases), length, axis=0)
+    # Signals spend most of their time well inside their range. So the path swells and fades, and
+    # its quiet stretches count as much as its loud ones, which reach into the headroom.
+    loudness = np.exp(SWELL * np.sin(2 * np.pi * 6 * np.arange(length) / length))[:, None]
+    path = normal * loudness
+    path /= path.std(axis=0)
+    weights = 1 / loudness[FINE // 2 :: FINE]
+    weights /= np.sqrt(np.mean(weights**2))
+    if not is_ball:
+        return Path(soft_clip(BOX_RMS * path, BOX_LIMIT), weights)
+    # A radius is where the user wants saturation to start, so the path barely passes it.
+    path *= BALL_RMS / np.sqrt(dimensions + 2)
+    norm = np.linalg.norm(path, axis=1, keepdims=True)
+    return Path(path * soft_clip(norm, BALL_LIMIT) / norm, weights)
+
+
+def soft_clip(values: Array, limit: float) -> Array:
+    return limit * np.tanh(values / limit)
 
 
 @lru_cache(maxsize=16)

@@ -17,9 +17,9 @@ from neurocompile.maths.solvers import pinned_ridge, ridge, smoothed
 from neurocompile.maths.training import CYCLES_PER_SAMPLE, Path, training_path
 from neurocompile.target import Traits
 
-USUAL_BANDWIDTH = 2.5  # Hz
+USUAL_BANDWIDTH = 3.0  # Hz
 # The fit looks through a filter this many samples long, as later synapses and probes will.
-SMOOTHING, SETTLING = 3.0, 30
+SMOOTHING, SETTLING = 4.0, 30
 # Ridge, as a share of the highest activity. Spike noise is in the data already.
 SPIKING_RIDGE, RATE_RIDGE = 0.01, 0.002
 
@@ -37,6 +37,7 @@ class Bench:
     neuron: Neuron
     dt: float
     drive: Array
+    weights: Array
 
     @classmethod
     @lru_cache(maxsize=8)
@@ -46,49 +47,49 @@ class Bench:
         """The path is played `lead` steps late, so that decoders learn to run that far ahead."""
         bandwidth = max(USUAL_BANDWIDTH, 1.5 * frequency)
         steps = max(1, round(CYCLES_PER_SAMPLE / bandwidth / dt))
-        return cls(traits, neuron, dt, path.drive(steps, lead))
+        return cls(traits, neuron, dt, path.drive(steps, lead), path.weights[SETTLING:])
 
-    def activities(self, encoders: Array, bias: Array) -> Array:
-        """Smoothed spikes per step, for each sample and neuron."""
+    def activities(self, encoders: Array, bias: Array) -> tuple[Array, float]:
+        """Spikes per step, smoothed and weighted, for each sample and neuron; and their ridge."""
         counts = self.traits.simulate(self.neuron, encoders, bias, self.drive, self.dt)
-        return smooth(counts) / self.drive.shape[1]
-
-    def noise(self, activities: Array) -> float:
-        return (SPIKING_RIDGE if self.neuron.spiking else RATE_RIDGE) * activities.max()
+        steps = self.drive.shape[1]
+        share = SPIKING_RIDGE if self.neuron.spiking else RATE_RIDGE
+        return smooth(counts, self.weights / steps), share * float(counts.max()) / steps
 
     def decoders(self, encoders: Array, bias: Array, targets: Array) -> Array:
-        activities = self.activities(encoders, bias)
-        return pinned_ridge(activities, smooth(targets), self.noise(activities))
+        activities, noise = self.activities(encoders, bias)
+        return pinned_ridge(activities, smooth(targets), noise, self.weights)
 
 
-def smooth(series: Array) -> Array:
-    return smoothed(np.ascontiguousarray(series, np.float32), np.exp(-1 / SMOOTHING), SETTLING)
+def smooth(series: Array, weights: Array | None = None) -> Array:
+    factors = np.ones(len(series) - SETTLING) if weights is None else weights.ravel()
+    return smoothed(np.ascontiguousarray(series, np.float32), np.exp(-1 / SMOOTHING), factors)
 
 
-def natural_lead(tuning: Tuning, traits: Traits, dt: float) -> float:
+def natural_lead(tuning: Tuning, reach: float, traits: Traits, dt: float) -> float:
     """The lead, in steps, at which neurons of this tuning decode with the least error."""
     if not tuning.neuron.spiking:
         return 0.0
     rates, intercepts = (
-        spread if isinstance(spread, Uniform) else Uniform(np.min(spread), np.max(spread))
+        Uniform(spread.min(), spread.max()) if isinstance(spread, np.ndarray) else spread
         for spread in (tuning.max_rates, tuning.intercepts)
     )
-    return measured_lead(tuning.neuron, rates, intercepts, traits, dt)
+    return measured_lead(tuning.neuron, rates, intercepts, reach, traits, dt)
 
 
 @lru_cache(maxsize=256)
 def measured_lead(
-    neuron: Neuron, rates: Uniform, intercepts: Uniform, traits: Traits, dt: float
+    neuron: Neuron, rates: Uniform, intercepts: Uniform, reach: float, traits: Traits, dt: float
 ) -> float:
-    rng, count, path = np.random.default_rng(0), 200, training_path(1, False)
-    gain, bias = gain_and_bias(
-        neuron, *(rng.uniform(spread.low, spread.high, count) for spread in (rates, intercepts))
-    )
+    fractions, path = np.linspace(0, 1, 200, endpoint=False), training_path(1, False)
+    shuffled = np.random.default_rng(0).permutation(fractions)
+    gain, bias = gain_and_bias(neuron, rates.quantiles(shuffled), intercepts.quantiles(fractions))
+    encoders = gain / reach * (-1.0) ** np.arange(len(gain))
     bench = Bench.playing(path, traits, neuron, dt, 0.0, 0.0)
-    activities = bench.activities((gain * (-1.0) ** np.arange(count))[:, None], bias)
+    activities, noise = bench.activities(encoders[:, None], bias)
     value = smooth(path.points)[:, 0]
-    targets = np.column_stack([value, np.gradient(value) / bench.drive.shape[1]])
-    errors = targets - activities @ ridge(activities, targets, bench.noise(activities))
+    targets = bench.weights * np.column_stack([value, np.gradient(value) / bench.drive.shape[1]])
+    errors = targets - activities @ ridge(activities, targets, noise)
     # The cost of the fit is quadratic in the lead, and these are its coefficients.
     cost = targets.T @ errors
     return round(float(-cost[0, 1] / cost[1, 1]), 2)

@@ -144,9 +144,12 @@ class Inference:
             return False
         whole = Spread.total([outside, states.mapped(csr_array(np.eye(size, order)))], size)
         for node in nodes:
-            spread = self.spreads[node.name] = whole.mapped(csr_array(system.inputs[node.name]))
+            self.spreads[node.name] = whole.mapped(csr_array(system.inputs[node.name]))
+        for node in nodes:
             if isinstance(node, Population):
-                self.tune(node, spread, box_of(spread))
+                spread = self.spreads[node.name]
+                drive = box_of(self.arrival(node, self.value_edges_into(node.name))[0]).peak
+                self.tune(node, spread, box_of(spread), drive=drive)
         return True
 
     def cut_loop(self, members: list[str]) -> None:

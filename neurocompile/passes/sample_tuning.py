@@ -5,36 +5,38 @@ from itertools import pairwise
 
 import numpy as np
 
-from neurocompile.ir.graph import Graph, Note, loops
+from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.nodes import Cluster, Domain, NeuronGroup, Population, Tuning
-from neurocompile.ir.values import Uniform
+from neurocompile.ir.values import Crowded, Uniform
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.training import unit_vectors
 from neurocompile.passes.calibration import gain_and_bias, natural_lead
 from neurocompile.target import Context
 
 LITERAL_RATES, LITERAL_INTERCEPTS = Uniform(200.0, 400.0), Uniform(-1.0, 0.9)
-BEST_INTERCEPTS = Uniform(-1.0, 0.7)
+# A neuron adds noise whenever it fires, and tells most about x just past its intercept. So most
+# intercepts lie where signals mostly are, and steep neurons keep silent until x gets large.
+BEST_RATES, BEST_INTERCEPTS = Uniform(330.0, 420.0), Crowded(-0.35, 0.72, power=1.7)
+# Where the user fixed nothing, neurons reach their maximum rates at the end of the headroom.
+BEST_REACH = 1.45
 
 
 def sample_tuning(graph: Graph, context: Context) -> Graph:
-    in_loops = {name for members in loops(graph.network) for name in members}
     groups, notes = [], []
     for population in graph.all(Population):
-        tuning = completed(population.tuning, population.name in in_loops, graph.dt, context)
+        tuning = completed(population.tuning, graph.dt, context)
         groups.append(sampled(population, tuning, graph, context))
         notes.append(Note(population.origin, choices(population, tuning)))
     return graph.with_changed(groups).with_parts(notes=(note for note in notes if note.text))
 
 
-def completed(tuning: Tuning, in_loop: bool, dt: float, context: Context) -> Tuning:
+def completed(tuning: Tuning, dt: float, context: Context) -> Tuning:
     """With the compiler's choice wherever the user made none."""
-    rates, intercepts = LITERAL_RATES, LITERAL_INTERCEPTS
-    if not context.is_literal:
-        rates, intercepts = context.traits.default_rates(in_loop), BEST_INTERCEPTS
+    rates = LITERAL_RATES if context.is_literal else BEST_RATES
+    intercepts = LITERAL_INTERCEPTS if context.is_literal else BEST_INTERCEPTS
     # A long refractory time, or a long step, leaves no room for the usual rates.
     top = min(tuning.neuron.top_rate, 1 / dt if tuning.neuron.spiking else np.inf)
-    room = min(1.0, 0.8 * top / rates.high)
+    room = min(1.0, 0.85 * top / rates.high)
     rates = Uniform(room * rates.low, room * rates.high)
     return replace(
         tuning,
@@ -60,6 +62,9 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
     domain, rng = population.domain, graph.random(population.name)
     assert domain is not None and population.clusters is not None
     assert tuning.max_rates is not None and tuning.intercepts is not None
+    is_open = population.tuning.intercepts is None and population.tuning.max_rates is None
+    is_open = is_open and not context.is_literal
+    reach = float(reach_of(np.ones((1, 1)), domain)[0]) if is_open else 1.0
     clusters, gains, biases = [], [], []
     shares = share_neurons(population.neurons, population.clusters)
     for members, (start, stop) in zip(population.clusters, shares, strict=True):
@@ -67,10 +72,15 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         directions = directions_of(tuning, own, len(members), rng)
         rates = drawn(tuning.max_rates, own, rng)
         intercepts = drawn(tuning.intercepts, own, rng)
-        gain, bias = gain_and_bias(tuning.neuron, rates, intercepts)
-        if population.tuning.intercepts is None and not context.is_literal:
+        gain, _ = gain_and_bias(tuning.neuron, rates, intercepts)
+        if is_open:
             directions = directions / reach_of(directions, domain)[:, None]
-        encoders = context.traits.quantise(gain[:, None] * directions) / domain.scale[members]
+        wanted = gain[:, None] * directions
+        realised = context.traits.quantise(wanted)
+        # Where rounding changes a gain, the bias follows, so that the intercept stays.
+        change = np.sum(realised * wanted, axis=1) / np.sum(wanted**2, axis=1)
+        gain, bias = change * gain, tuning.neuron.threshold - change * gain * intercepts
+        encoders = realised / domain.scale[members]
         no_outputs, no_decoders = np.zeros(0, np.int64), np.zeros((stop - start, 0))
         clusters.append(Cluster(start, stop, members, encoders, no_outputs, no_decoders))
         gains.append(gain)
@@ -84,7 +94,7 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         bias=np.concatenate(biases),
         voltage=rng.uniform(size=population.neurons) * tuning.neuron.spiking,
         domain=domain,
-        lead=0.0 if context.is_literal else natural_lead(tuning, context.traits, graph.dt),
+        lead=0.0 if context.is_literal else natural_lead(tuning, reach, context.traits, graph.dt),
     )
 
 
@@ -106,7 +116,7 @@ def drawn(spread: Uniform | Array, own: slice, rng: np.random.Generator) -> Arra
     fractions = np.empty(own.stop - own.start)
     for half in (fractions[0::2], fractions[1::2]):
         half[:] = (rng.permutation(len(half)) + rng.uniform(size=len(half))) / max(len(half), 1)
-    return spread.low + (spread.high - spread.low) * fractions
+    return spread.quantiles(fractions)
 
 
 def directions_of(tuning: Tuning, own: slice, dimensions: int, rng: np.random.Generator) -> Array:
@@ -122,4 +132,4 @@ def reach_of(directions: Array, domain: Domain) -> Array:
     """How far along each direction the values of the domain get, save for rare corners."""
     if domain.is_ball:
         return np.full(len(directions), min(1.0, 3 / np.sqrt(directions.shape[1] + 2)))
-    return np.minimum(np.abs(directions).sum(axis=1), 1.5)
+    return BEST_REACH * np.minimum(np.abs(directions).sum(axis=1), 1.2)

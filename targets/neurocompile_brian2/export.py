@@ -48,8 +48,8 @@ def export(circuit: Graph, folder: Path) -> None:
                 "target 'brian2' and no export."
             )
     netlist = schedule(circuit)
-    recorded = [probe.name for probe in circuit.all(Probe) if probe.limits is None]
-    netlist = replace(netlist, probes={name: netlist.probes[name] for name in recorded})
+    recorded = [probe for probe in circuit.all(Probe) if probe.limits is None]
+    netlist = replace(netlist, probes={p.origin.name: netlist.probes[p.name] for p in recorded})
     layout, data = layout_and_data(netlist)
     for index, node in enumerate(circuit.all(Input)):
         data[f"signal_{index}"] = sampled(node, circuit.dt)

@@ -28,7 +28,7 @@ from neurocompile.maths.arrays import (
 from . import coding, rounding
 from .limits import MAX_DECAY, VTH_STEP
 from .network import Compartments, Network, Projection, SpikeSource
-from .relay import MOST_LEVELS, Relay, signed_rows, with_signs
+from .relay import Relay, levels_for, signed_rows, with_signs
 from .scales import Scale, peak_of, source_peak
 
 
@@ -99,8 +99,9 @@ class Lowering:
     def _relay_into(self, group: NeuronGroup, edges: list[Edge], steps: int) -> None:
         used = np.unique(np.concatenate([used_rows(edge.transform) for edge in edges]))
         peak = peak_of(self.circuit, edges)[used]
-        word, worth = self._encoders(group, used, peak / MOST_LEVELS)
-        levels = int(np.clip(np.ceil((peak / worth).max()), 2, MOST_LEVELS))
+        most = levels_for(self.scales[group.name].passed * (peak / group.domain.scale[used]).max())
+        word, worth = self._encoders(group, used, peak / most)
+        levels = int(np.clip(np.ceil((peak / worth).max()), 2, most))
         picker = selection(used, group.dimensions)
         stream = self._relay(group, edges, picker, worth, levels)
         stream = self._delayed(group, stream, steps - 1)
@@ -113,13 +114,15 @@ class Lowering:
             self._connect([edge], group.name, to_q, group)
             return
         if edge.source_port == SPIKES:
-            stream = self._delayed(group, self._stream(edge), spare)
+            stream = self._delayed(group, self._spikes_of(edge), spare)
         else:
             used = used_columns(edge.transform)
             picker = selection(used, edge.transform.shape[1])
             plain = replace(edge, transform=picker)
-            worth = peak_of(self.circuit, [plain]) / MOST_LEVELS
-            stream = self._relay(group, [plain], identity(len(used)), worth, MOST_LEVELS)
+            peak = peak_of(self.circuit, [plain])
+            jolts = abs(edge.transform[:, used]) @ peak / group.gain
+            levels = levels_for(self.scales[group.name].passed * jolts.max())
+            stream = self._relay(group, [plain], identity(len(used)), peak / levels, levels)
             stream = self._delayed(group, replace(stream, worth=stream.worth @ picker), spare - 1)
         self._weigh(stream, group.name, edge.transform.T @ to_q, edge.origin)
 
@@ -131,12 +134,20 @@ class Lowering:
         Encoders were quantised before decoders were solved, so the weights are exact.
         """
         encoders = csr_array(group.encoder_matrix().T)[used]
-        peak = abs(encoders).max(axis=1).toarray().ravel()
-        unit = np.where(peak > 0, peak, 1.0) / rounding.WEIGHT_STEPS
+        unit = rounding.encoder_units(encoders)
+        whole = (diagonal(1 / unit) @ encoders).rint()
+        spare_factor = rounding.WEIGHT_STEPS // np.maximum(
+            abs(whole).max(axis=1).toarray().ravel(), 1
+        )
         per_worth = self.scales[group.name].in_q * unit
-        exponent = rounding.exponent_for((least_worth * per_worth).max(), group.origin)
-        steps = with_signs((diagonal(1 / unit) @ encoders).rint())
-        return (rounding.as_mantissas(steps), exponent), rounding.step_of(exponent) / per_worth
+        exponent = rounding.exponent_for(
+            (least_worth * per_worth / spare_factor).max(), group.origin
+        )
+        # Encoders that span few units leave room in the mantissa to fit each dimension's range.
+        factor = np.maximum(np.ceil(least_worth * per_worth / rounding.step_of(exponent)), 1)
+        steps = with_signs(diagonal(factor) @ whole)
+        worth = factor * rounding.step_of(exponent) / per_worth
+        return (rounding.as_mantissas(steps), exponent), worth
 
     def _relay(
         self, owner: NeuronGroup, edges: list[Edge], picker: csr_array, worth: Array, levels: int
@@ -163,9 +174,12 @@ class Lowering:
         constant = np.zeros(weights.shape[1])
         for edge in edges:
             source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
-            self._weigh(self._stream(edge), target, carried, edge.origin, fan_out)
-            if isinstance(source, NeuronGroup) and edge.source_port == DECODED:
-                constant += source.offset @ carried
+            if isinstance(source, NeuronGroup):
+                stream = self._spikes_of(edge)
+                constant += source.offset @ carried if edge.source_port == DECODED else 0
+            else:
+                stream = self._coded(edge, carried)
+            self._weigh(stream, target, carried, edge.origin, fan_out)
         if constant.any():
             steady = self._repeaters(owner, "constant", 1, bias=2 * VTH_STEP)
             self._weigh(steady, target, csr_array(constant[None]), owner.origin, fan_out)
@@ -199,19 +213,26 @@ class Lowering:
                 spread = mantissas if fan_out is None else (mantissas @ fan_out).astype(np.int32)
                 self._projections.append(Projection(source, target, rows, spread, exponent))
 
-    def _stream(self, edge: Edge) -> Stream:
-        key = edge.source, edge.source_port
+    def _spikes_of(self, edge: Edge) -> Stream:
+        key, source = (edge.source, edge.source_port), self.circuit[edge.source]
+        assert isinstance(source, NeuronGroup)
         if key not in self._streams:
-            source = self.circuit[edge.source]
-            if isinstance(source, NeuronGroup):
-                self._streams[key] = neuron_stream(source, edge.source_port)
-            else:
-                peak = source_peak(self.circuit, edge)
-                worth = np.where(peak > 0, peak, 1.0) / coding.USABLE_LEVELS
-                name = self._code(source.name, np.arange(len(worth)), 1 / worth)
-                rows = signed_rows(len(worth), coding.LEVELS)
-                self._streams[key] = Stream(name, rows, with_signs(diagonal(worth)))
+            self._streams[key] = neuron_stream(source, edge.source_port)
         return self._streams[key]
+
+    def _coded(self, edge: Edge, weights: csr_array) -> Stream:
+        """An input as spikes, whose worth makes each entry's largest weight a whole step.
+
+        Nothing averages an error in these weights out, and an integrator would add it up.
+        """
+        used = used_rows(weights)
+        largest = abs(weights[used]).max(axis=1).toarray().ravel()
+        least_worth = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
+        step = rounding.step_of(rounding.EXPONENTS[0])
+        worth = np.maximum(np.ceil(least_worth * largest / step), 1) * step / largest
+        name = self._code(edge.source, used, 1 / worth)
+        values = diagonal(worth) @ selection(used, weights.shape[0])
+        return Stream(name, signed_rows(len(used), coding.LEVELS), with_signs(values))
 
     def _code(self, input_name: str, entries: Indices, scales: Array) -> str:
         name, part = self._name(input_name, "code"), self.circuit[input_name].origin.part

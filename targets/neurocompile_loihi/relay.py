@@ -16,7 +16,9 @@ from neurocompile.maths.arrays import identity
 from .limits import DECAY_UNIT, MAX_BIAS, MAX_DECAY, Q_LIMIT
 from .network import Compartments
 
-MOST_LEVELS = 8
+USUAL_LEVELS, MOST_LEVELS = 8, 32
+# One relay spike should move the value that neurons see by no more than this share of its range.
+LARGEST_JOLT = 0.07
 SIGNS = np.array([1.0, -1.0])
 
 
@@ -46,6 +48,11 @@ class Relay:
     def fan_out(self) -> csr_array:
         """From a dimension to its compartments, with their signs."""
         return csr_array(kron(identity(self.dimensions), np.repeat(SIGNS, self.levels)[None]))
+
+
+def levels_for(jolt: float) -> int:
+    """The levels to cut a full count into, if sent at once it would move neurons by `jolt`."""
+    return int(np.clip(np.ceil(jolt / LARGEST_JOLT), USUAL_LEVELS, MOST_LEVELS))
 
 
 def signed_rows(dimensions: int, levels: int) -> NDArray[np.int32]:

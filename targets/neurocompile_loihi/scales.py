@@ -67,9 +67,14 @@ class Scale:
         return self.vth * self.membrane.intake
 
     @property
+    def passed(self) -> float:
+        """The share of a change that the filter lets through in one step."""
+        return 1 - pole_of(self.decay_u)
+
+    @property
     def in_q(self) -> float:
         """What has to arrive in each step to keep up one unit of current."""
-        return self.in_u * (1 - pole_of(self.decay_u))
+        return self.in_u * self.passed
 
     @classmethod
     def of(cls, circuit: Graph, group: NeuronGroup) -> "Scale":
@@ -83,7 +88,8 @@ class Scale:
             for port in (VALUE, CURRENT)
         )
         domain, gains = group.domain, abs(group.encoder_matrix())
-        held = HEADROOM * np.maximum(domain.box.peak, 0 if domain.drive is None else domain.drive)
+        saturates = domain.is_ball and domain.drive is not None
+        held = HEADROOM * np.maximum(domain.box.peak, domain.drive if saturates else 0)
         in_one_step = gains @ (value * np.ones(group.dimensions)) + injected
         needs = {
             MAX_BIAS: np.abs(group.bias),
@@ -91,8 +97,10 @@ class Scale:
             Q_LIMIT: SAFETY * in_one_step * (1 - pole_of(decay_u)),
         }
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())
-        # Powers of two, so that groups share thresholds, of which a core holds few.
-        vth = 2 ** int(np.floor(np.log2(min(in_u / membrane.intake, MAX_VTH))))
+        # Four choices to the octave, so that groups share thresholds, of which a core holds few.
+        most = int(min(in_u / membrane.intake, MAX_VTH))
+        dropped_bits = max(most.bit_length() - 3, 0)
+        vth = most >> dropped_bits << dropped_bits
         if vth < LEAST_VTH:
             raise TargetError(
                 f"{group.origin}: its currents reach {needs[U_LIMIT].max() / SAFETY:.3g} times the "

@@ -10,14 +10,14 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import LIF, Neuron
 from neurocompile.ir.nodes import CURRENT, SPIKES, VOLTAGE, NeuronGroup
 from neurocompile.ir.synapses import Lowpass
-from neurocompile.ir.values import Origin, Uniform
+from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.target import Traits
 
 from .limits import DECAY_UNIT, MAX_DECAY, MAX_REFRACT_DELAY
 from .neurons import Membrane, decay_u_of, pole_of
-from .relay import MOST_LEVELS
-from .rounding import WEIGHT_STEPS
+from .relay import USUAL_LEVELS
+from .rounding import quantised_encoders
 
 # Through a slower filter each spike counts so little that full weights round to nothing.
 SLOWEST_FILTER_FOR_FULL_WEIGHTS = 10  # steps
@@ -28,10 +28,6 @@ class LoihiTraits(Traits):
     has_rate_neurons: bool = False
     has_arithmetic: bool = False
     has_any_filter: bool = False
-
-    def default_rates(self, in_loop: bool) -> Uniform:
-        # Higher rates are less noisy, but their staircase is coarser, and loops add that up.
-        return Uniform(150.0, 250.0) if in_loop else Uniform(200.0, 400.0)
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         membrane = Membrane.of(neuron, dt)
@@ -73,9 +69,7 @@ class LoihiTraits(Traits):
         return from_neurons + needs_relay(graph, edge, in_loop)
 
     def quantise(self, encoders: Array) -> Array:
-        peak = np.abs(encoders).max(axis=0)
-        unit = np.where(peak > 0, peak, 1.0) / WEIGHT_STEPS
-        return np.round(encoders / unit) * unit
+        return quantised_encoders(encoders)
 
     def rates(self, neuron: Neuron, current: Array, dt: float) -> Array:
         return Membrane.of(neuron, dt).spikes_per_step(current) / dt
@@ -100,4 +94,4 @@ def needs_relay(graph: Graph, edge: Edge, in_loop: bool) -> bool:
         edge.synapse is not None and edge.synapse.tau > SLOWEST_FILTER_FOR_FULL_WEIGHTS * graph.dt
     )
     # Full weights cost a spike one synapse for each target neuron; a relay, two for each level.
-    return in_loop or is_slow or target.neurons > 2 * MOST_LEVELS * target.dimensions
+    return in_loop or is_slow or target.neurons > 2 * USUAL_LEVELS * target.dimensions
