@@ -36,6 +36,8 @@ class Traits:
     has_arithmetic: bool = True
     # If not, all inputs of a neuron share one low-pass filter.
     has_any_filter: bool = True
+    # The mean delay, in steps, of the shortest filter through which its neurons can read spikes.
+    least_smoothing: float = 0.0
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         """Raise TargetError for a neuron that it cannot hold."""
@@ -96,7 +98,7 @@ class Device(Protocol):
     def read(self, name: str) -> NDArray[Any]: ...
 
     def write(self, name: str, values: NDArray[Any]) -> None:
-        """The caller has checked the name, and that the values are finite and of the right shape."""
+        """The caller has checked the name, the shape, and that the values are finite."""
 
     def state(self) -> State:
         """A copy of all that a step or a write can change."""

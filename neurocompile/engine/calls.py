@@ -33,8 +33,8 @@ def call(node: Host | Map, time: float, value: Array) -> Array:
         and (place := node.limits.first_outside(result[None]))
     ):
         raise RunError(
-            f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of its "
-            f"range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."
+            f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of "
+            f"its range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."
         )
     return result
 

@@ -49,7 +49,7 @@ class Neurons(NamedTuple):
 
 
 @reordering
-def dot(left: Array, right: Array) -> float:
+def dot(left: Array, right: Array) -> Any:
     total = left.dtype.type(0)
     for i in range(len(left)):
         total += left[i] * right[i]

@@ -120,7 +120,7 @@ def pack_rows(netlist: Netlist) -> kernel.Rows:
 def pack_neurons(netlist: Netlist, float_type: type) -> kernel.Neurons:
     blocks = netlist.blocks
     table = np.zeros(len(blocks), kernel.BLOCK)
-    constants = np.zeros((len(blocks), 2), float_type)
+    constants: Array = np.zeros((len(blocks), 2), float_type)
     places: list[int] = []
     for index, block in enumerate(blocks):
         model, constants[index] = block.neuron.step_rule(netlist.dt)

@@ -139,7 +139,9 @@ class Tuning:
     def is_thresholding(self) -> bool:
         """Whether the user made all neurons silent near zero."""
         given = self.intercepts
-        return given is not None and np.min(given.low if isinstance(given, Uniform) else given) >= 0
+        if given is None:
+            return False
+        return bool(np.min(given.low if isinstance(given, Uniform) else given) >= 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,8 +33,11 @@ class Lowpass:
 
     def hastened(self, steps: float, dt: float) -> "Lowpass":
         """The filter whose mean delay is shorter by `steps`."""
-        delay = self.mean_delay(dt) - steps
-        return self.with_pole(delay / (1 + delay), dt)
+        return self.with_mean_delay(self.mean_delay(dt) - steps, dt)
+
+    @classmethod
+    def with_mean_delay(cls, steps: float, dt: float) -> "Lowpass":
+        return cls.with_pole(steps / (1 + steps), dt)
 
 
 @dataclass(frozen=True)

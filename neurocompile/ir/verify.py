@@ -171,7 +171,7 @@ def verify_tuning(origin: Origin, tuning: Tuning, neurons: int, dimensions: int)
             require_finite(origin, field, [given.low, given.high])
         elif given is not None:
             require_array(origin, field, given, (neurons,))
-            holds = np.all((least < given) & (given < most))
+            holds = bool(np.all((least < given) & (given < most)))
         else:
             continue
         way_out = f"Keep them between {least:g} and {most:g}, as (low, high) or one per neuron"

@@ -1,14 +1,14 @@
 """Array types, and the few sparse matrices that everything builds."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array, csr_array
 
-Array = NDArray[np.float64]
-Indices = NDArray[np.int64]
+Array = NDArray[np.floating[Any]]
+Indices = NDArray[np.integer[Any]]
 Key = TypeVar("Key")
 
 
@@ -55,7 +55,7 @@ def assemble(
 
 def consecutive(sizes: dict[Key, int], start: int = 0) -> dict[Key, Indices]:
     """Lay parts of the given sizes end to end."""
-    places = {}
+    places: dict[Key, Indices] = {}
     for key, size in sizes.items():
         places[key] = np.arange(start, start + size)
         start += size

@@ -31,7 +31,8 @@ def impulse_areas(A: Array, B: Array) -> Array | None:
     if poles.real.max() > -1 / LONGEST_TIME_CONSTANT:
         return None
     spans_per_size = 32
-    span, elapsed, response, areas = 0.1 / np.abs(poles).max(), 0.0, B, []
+    span, elapsed, response = 0.1 / np.abs(poles).max(), 0.0, B
+    areas: list[Array] = []
     # Repeated poles outlast their time constant, by about one for each repeat.
     while (alive := poles[-poles.real * elapsed < 9 + 2 * np.sqrt(len(A))]).size:
         if len(areas) > MOST_RESPONSE_SAMPLES:

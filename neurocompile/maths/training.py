@@ -16,6 +16,7 @@ FINE = 10  # points of the path for each sample
 CYCLES_PER_SAMPLE = 0.025  # the path's bandwidth
 SWELL = 0.7  # its loudness rises and falls by the exponential of this
 BOX_RMS, BOX_LIMIT = 0.45, 2.2
+FADE_AT = 1.4
 BALL_RMS, BALL_LIMIT = 1.0, 1.15
 
 
@@ -48,17 +49,21 @@ def training_path(dimensions: int, is_ball: bool) -> Path:
     normal = np.fft.irfft(harmonics % 2 * np.exp(1j * phases), length, axis=0)
     # Signals spend most of their time well inside their range. So the path swells and fades, and
     # its quiet stretches count as much as its loud ones, which reach into the headroom.
-    loudness = np.exp(SWELL * np.sin(2 * np.pi * 6 * np.arange(length) / length))[:, None]
+    swell = SWELL / np.sqrt(dimensions)  # More dimensions need more of the path to fill them.
+    loudness = np.exp(swell * np.sin(2 * np.pi * 6 * np.arange(length) / length))[:, None]
     path = normal * loudness
     path /= path.std(axis=0)
-    weights = 1 / loudness[FINE // 2 :: FINE]
-    weights /= np.sqrt(np.mean(weights**2))
-    if not is_ball:
-        return Path(soft_clip(BOX_RMS * path, BOX_LIMIT), weights)
-    # A radius is where the user wants saturation to start, so the path barely passes it.
-    path *= BALL_RMS / np.sqrt(dimensions + 2)
-    norm = np.linalg.norm(path, axis=1, keepdims=True)
-    return Path(path * soft_clip(norm, BALL_LIMIT) / norm, weights)
+    if is_ball:
+        # A radius is where the user wants saturation to start, so the path barely passes it.
+        path *= BALL_RMS / np.sqrt(dimensions + 2)
+        norm = np.linalg.norm(path, axis=1, keepdims=True)
+        path *= soft_clip(norm, BALL_LIMIT) / norm
+    else:
+        path = soft_clip(BOX_RMS * path, BOX_LIMIT)
+    # What lies far outside the range must not bend the fit inside it.
+    outside = (np.abs(path).max(axis=1, keepdims=True) / FADE_AT) ** 4
+    weights = (1 / loudness / (1 + outside))[FINE // 2 :: FINE]
+    return Path(path, weights / np.sqrt(np.mean(weights**2)))
 
 
 def soft_clip(values: Array, limit: float) -> Array:

@@ -53,7 +53,8 @@ class Bench:
         """Spikes per step, smoothed and weighted, for each sample and neuron; and their ridge."""
         counts = self.traits.simulate(self.neuron, encoders, bias, self.drive, self.dt)
         steps = self.drive.shape[1]
-        share = SPIKING_RIDGE if self.neuron.spiking else RATE_RIDGE
+        # With more dimensions, distortion outweighs noise.
+        share = (SPIKING_RIDGE if self.neuron.spiking else RATE_RIDGE) / encoders.shape[1]
         return smooth(counts, self.weights / steps), share * float(counts.max()) / steps
 
     def decoders(self, encoders: Array, bias: Array, targets: Array) -> Array:

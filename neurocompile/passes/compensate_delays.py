@@ -8,9 +8,9 @@ from dataclasses import replace
 from statistics import fmean
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, parts_in_order
+from neurocompile.ir.graph import Graph, Note, parts_in_order
 from neurocompile.ir.nodes import VALUE, NeuronGroup, Probe
-from neurocompile.ir.synapses import Synapse
+from neurocompile.ir.synapses import Lowpass, Synapse
 from neurocompile.passes.compensate_loops import feedback_filters
 from neurocompile.target import Context
 
@@ -22,34 +22,54 @@ def compensate_delays(graph: Graph, context: Context) -> Graph:
     refitted = {line for filters in feedback_filters(graph) for line in filters.items()}
     lag: dict[str, float] = {}  # in steps, behind the ideal
     changed: dict[Edge, Edge] = {}
+    notes: list[Note] = []
 
     def lateness(edge: Edge) -> float:
         source = graph[edge.source]
         lead = source.lead if isinstance(source, NeuronGroup) and edge.source_port == VALUE else 0
-        if edge.source not in lag:
-            # Inside a loop. There the ideal takes the mean over the step, half a step back.
-            return edge.hops - lead - 0.5
-        return lag[edge.source] + edge.hops - lead
+        # Inside a loop the ideal takes the mean over the step, which is half a step old itself.
+        return lag.get(edge.source, -0.5) + edge.hops - lead
 
     for members in parts_in_order(graph.network):
         lines: dict[tuple[str, Synapse | None], list[Edge]] = defaultdict(list)
         for edge in (edge for name in members for edge in graph.edges_into(name)):
             lines[edge.target, edge.synapse].append(edge)
         left_over = []
-        for (target, synapse), edges in lines.items():
+        for line, edges in lines.items():
             looped = [edge for edge in edges if edge.source not in lag]
-            late, made_up = fmean(map(lateness, looped or edges)), 0.0
-            if context.is_literal or (target, synapse) in refitted:
-                pass
-            elif synapse is not None and late:
-                made_up = min(late, (1 - KEPT_SHARE) * synapse.mean_delay(graph.dt))
-                quicker = synapse.hastened(made_up, graph.dt) if made_up else synapse
-                changed |= {edge: replace(edge, synapse=quicker) for edge in edges}
-            elif isinstance(graph[target], Probe) and late < -0.5:
-                made_up = round(late)
-                changed |= {edge: replace(edge, hops=edge.hops - round(late)) for edge in edges}
+            made_up = 0.0
+            if not (context.is_literal or line in refitted):
+                made_up, retimed = retime(
+                    graph, edges, fmean(map(lateness, looped or edges)), context
+                )
+                changed |= zip(edges, retimed, strict=True)
+                if edges[0].synapse is None and (added := retimed[0].synapse):
+                    text = f"got a {added.tau:.2g} s synapse, the least that smooths spikes here"
+                    notes.append(Note(edges[0].origin, text))
             left_over += [lateness(edge) - made_up for edge in edges if edge not in looped]
         lag |= dict.fromkeys(members, fmean(left_over or [0.0]))
 
     probes = [replace(probe, latency=round(lag[probe.name], 6)) for probe in graph.all(Probe)]
-    return graph.with_changed(probes).with_parts(edges=(changed.get(e, e) for e in graph.edges))
+    edges = [changed.get(edge, edge) for edge in graph.edges]
+    return graph.with_changed(probes).with_parts(edges=edges, notes=notes)
+
+
+def retime(
+    graph: Graph, edges: list[Edge], late: float, context: Context
+) -> tuple[float, list[Edge]]:
+    """The steps that edges with one target and one synapse make up, and the edges that do so."""
+    target, synapse = graph[edges[0].target], edges[0].synapse
+    reads_spikes = isinstance(target, NeuronGroup) and any(
+        isinstance(graph[edge.source], NeuronGroup) and edge.source_port == VALUE for edge in edges
+    )
+    least = context.traits.least_smoothing * reads_spikes
+    if synapse is not None:
+        delay = synapse.mean_delay(graph.dt)
+        made_up = min(late, delay - max(KEPT_SHARE * delay, least))
+        quicker = synapse.hastened(made_up, graph.dt) if made_up else synapse
+        return made_up, [replace(edge, synapse=quicker) for edge in edges]
+    if least:
+        added = Lowpass.with_mean_delay(least, graph.dt)
+        return -least, [replace(edge, synapse=added) for edge in edges]
+    early = max(round(-late), 0) if isinstance(target, Probe) else 0
+    return -early, [replace(edge, hops=edge.hops + early) for edge in edges]

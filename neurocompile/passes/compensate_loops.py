@@ -1,9 +1,9 @@
 """Refits feedback, so that the target's discrete loop follows the declared continuous one.
 
-Groups whose feedback passes one low-pass filter obey tau dx/dt = T x - x + w, so dx/dt = A x + w / tau.
-The target computes x[k] = a x[k-1] + (1 - a) (M y + N w), with its own pole a, from a y that is
-`age` steps old: the hops that the feedback takes, less the lead of the spikes. With (Ad, Bd) the
-exact step, and (E, G) the exact motion from y to x[k-1],
+Groups whose feedback passes one low-pass filter obey tau dx/dt = T x - x + w, which is
+dx/dt = A x + w / tau. The target computes x[k] = a x[k-1] + (1 - a) (M y + N w), with its own
+pole a, from a y that is stale by the hops of the feedback less the lead of the spikes. With
+(Ad, Bd) the exact step, and (E, G) the exact motion from y to x[k-1],
 
     M = (Ad - a) E / (1 - a)        N = (Bd + (Ad - a) G) / (1 - a)
 

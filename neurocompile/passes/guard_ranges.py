@@ -5,15 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, inner_name, upstream
-from neurocompile.ir.nodes import VALUE, Host, Input, Node, Population, Probe
+from neurocompile.ir.graph import Graph, inner_name, loops, upstream
+from neurocompile.ir.nodes import VALUE, Domain, Host, Input, Map, Node, Population, Probe
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.target import Context
 
 HEADROOM = 1.5
 # A saturated loop sticks not far outside its range, so its guard has to stand closer.
-POPULATION_HEADROOM = 1.3
+ASSUMED_HEADROOM = 1.3
+# A function or a resonance can turn an input's headroom into much more. Neurons give out here.
+AMPLIFIED_HEADROOM = 2.0
 # A guard looks through at least this filter, or spike noise would set it off.
 GUARD_SYNAPSE = Lowpass(0.02)
 
@@ -28,18 +30,25 @@ def guard_ranges(graph: Graph, context: Context) -> Graph:
         for node in graph.nodes:
             if isinstance(node, Input | Host) and node.name in feeding and node.range is not None:
                 nodes.append(replace(node, limits=limits_of(node.range)))
+    in_loops = {name for members in loops(graph.network) for name in members}
     for population in graph.all(Population):
-        if population.domain is not None and population.domain.is_assumed:
-            name, limits = inner_name(population.name, "guard"), population.domain.box
-            limits = limits.widened(POPULATION_HEADROOM)
-            size = population.dimensions
+        arriving = [e for e in graph.edges_into(population.name) if e.target_port == VALUE]
+        amplifies = population.name in in_loops or any(
+            edge.function or isinstance(graph[edge.source], Map) for edge in arriving
+        )
+        if limits := watched_limits(population.domain, amplifies):
+            name, size = inner_name(population.name, "guard"), population.dimensions
             nodes.append(Probe(name=name, origin=population.origin, size=size, limits=limits))
-            edges += [
-                replace(edge, target=name, synapse=calm(edge))
-                for edge in graph.edges_into(population.name)
-                if edge.target_port == VALUE
-            ]
+            edges += [replace(edge, target=name, synapse=calm(edge)) for edge in arriving]
     return graph.with_changed(nodes).with_parts(edges=[*graph.edges, *edges])
+
+
+def watched_limits(domain: Domain | None, amplifies: bool) -> Box | None:
+    if domain is not None and domain.is_assumed:
+        return domain.box.widened(ASSUMED_HEADROOM)
+    if domain is not None and amplifies and not domain.is_ball:
+        return domain.box.widened(AMPLIFIED_HEADROOM)
+    return None
 
 
 def limits_of(box: Box) -> Box:

@@ -5,6 +5,7 @@ bound, the declared range stands in, or else (-1, 1), and `guard_ranges` has run
 Functions are sampled on the way, since their values decide the ranges behind them.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -156,7 +157,7 @@ class Inference:
         """Assume a range for enough of a loop's members that the rest can be inferred."""
         nodes = [self.graph[name] for name in members]
         populations = [node for node in nodes if isinstance(node, Population)]
-        chosen = (
+        chosen: Sequence[Node] = (
             [node for node in populations if self.has_radius(node)]
             or [node for node in populations if INNER_MARK not in node.name]
             or populations

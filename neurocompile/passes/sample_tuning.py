@@ -17,6 +17,8 @@ LITERAL_RATES, LITERAL_INTERCEPTS = Uniform(200.0, 400.0), Uniform(-1.0, 0.9)
 # A neuron adds noise whenever it fires, and tells most about x just past its intercept. So most
 # intercepts lie where signals mostly are, and steep neurons keep silent until x gets large.
 BEST_RATES, BEST_INTERCEPTS = Uniform(330.0, 420.0), Crowded(-0.35, 0.72, power=1.7)
+# A function bends all over its range, so neurons that share dimensions spread evenly.
+JOINT_INTERCEPTS = Uniform(-0.2, 0.72)
 # Where the user fixed nothing, neurons reach their maximum rates at the end of the headroom.
 BEST_REACH = 1.45
 
@@ -24,16 +26,18 @@ BEST_REACH = 1.45
 def sample_tuning(graph: Graph, context: Context) -> Graph:
     groups, notes = [], []
     for population in graph.all(Population):
-        tuning = completed(population.tuning, graph.dt, context)
+        tuning = completed(population, graph.dt, context)
         groups.append(sampled(population, tuning, graph, context))
         notes.append(Note(population.origin, choices(population, tuning)))
     return graph.with_changed(groups).with_parts(notes=(note for note in notes if note.text))
 
 
-def completed(tuning: Tuning, dt: float, context: Context) -> Tuning:
+def completed(population: Population, dt: float, context: Context) -> Tuning:
     """With the compiler's choice wherever the user made none."""
-    rates = LITERAL_RATES if context.is_literal else BEST_RATES
-    intercepts = LITERAL_INTERCEPTS if context.is_literal else BEST_INTERCEPTS
+    tuning, rates, intercepts = population.tuning, LITERAL_RATES, LITERAL_INTERCEPTS
+    if not context.is_literal:
+        is_joint = len(population.clusters or ()) < population.dimensions
+        rates, intercepts = BEST_RATES, JOINT_INTERCEPTS if is_joint else BEST_INTERCEPTS
     # A long refractory time, or a long step, leaves no room for the usual rates.
     top = min(tuning.neuron.top_rate, 1 / dt if tuning.neuron.spiking else np.inf)
     room = min(1.0, 0.85 * top / rates.high)

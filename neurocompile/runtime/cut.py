@@ -98,7 +98,8 @@ def bounds_of(node: Node) -> dict[str, Any]:
 def one_step_sooner(edge: Edge) -> Edge:
     if not edge.steps:
         raise TargetError(
-            f"{edge.origin}: it leads from neurons through the host and back within one step, which "
-            "this target cannot do.\nGive it a synapse or a delay, or compile with fidelity='intent'."
+            f"{edge.origin}: it leads from neurons through the host and back within one step, "
+            "which this target cannot do.\n"
+            "Give it a synapse or a delay, or compile with fidelity='intent'."
         )
     return replace(edge, delay=edge.steps - 1, hops=0)

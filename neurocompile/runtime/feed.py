@@ -80,8 +80,9 @@ class Feed:
 
     def _within_limits(self, node: Input, first: int, rows: Array) -> Array:
         if node.limits is not None and (place := node.limits.first_outside(rows)):
+            time = (first + place[0] + 1) * self.dt
             raise InputError(
-                f"{node.origin} is {rows[place]:.6g} at t = {(first + place[0] + 1) * self.dt:g} s, "
+                f"{node.origin} is {rows[place]:.6g} at t = {time:g} s, "
                 f"past the headroom of its range {node.range}.\n"
                 "Declare a range=(low, high) for it that holds the data."
             )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurocompile.engine.reference import Reference
+from neurocompile.maths.arrays import Array
 from neurocompile.runtime.cut import AFTER, BEFORE, TARGET, Cut
 from neurocompile.target import Device, Executable, Metered, Signals, State
 
@@ -35,7 +36,9 @@ class Hosted:
 class HostedDevice:
     def __init__(self, devices: dict[int, Device], returning: dict[str, int]) -> None:
         self.devices = devices
-        self._returning = {name: np.zeros((1, size)) for name, size in returning.items()}
+        self._returning: dict[str, Array] = {
+            name: np.zeros((1, size)) for name, size in returning.items()
+        }
 
     def advance(self, steps: int, inputs: Signals) -> Signals:
         if not self._returning:
@@ -47,7 +50,8 @@ class HostedDevice:
         return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
 
     def _advance_all(self, steps: int, inputs: Signals) -> Signals:
-        known, outputs = {**inputs, **self._returning}, {}
+        known = {**inputs, **self._returning}
+        outputs: dict[str, Array] = {}
         for device in self.devices.values():
             produced = device.advance(steps, known)
             outputs.update(produced)

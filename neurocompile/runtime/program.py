@@ -59,7 +59,7 @@ class Program:
         rate: float | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> Result:
-        """Run afresh for `duration` seconds or `steps` steps; by default, as long as the inputs last.
+        """Run afresh for `duration` seconds or `steps` steps, or else to the end of the inputs.
 
         An input takes whatever `Model.input` does. `progress` is told the steps done and in all.
         """
@@ -106,7 +106,7 @@ class Program:
         if (needed := 8 * steps * sum(sizes.values())) > MOST_RECORDED_BYTES:
             raise InputError(
                 f"{steps:,} steps of probe '{max(sizes, key=sizes.__getitem__)}' and the others "
-                f"need {needed / 2**30:,.0f} GiB, and a run keeps {MOST_RECORDED_BYTES >> 30} at most.\n"
+                f"need {needed / 2**30:,.0f} GiB; a run keeps {MOST_RECORDED_BYTES >> 30}.\n"
                 "Probe less, or take the run in pieces with program.start()."
             )
         return {name: np.empty((steps, size)) for name, size in sizes.items()}

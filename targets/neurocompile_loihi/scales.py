@@ -88,8 +88,9 @@ class Scale:
             for port in (VALUE, CURRENT)
         )
         domain, gains = group.domain, abs(group.encoder_matrix())
-        saturates = domain.is_ball and domain.drive is not None
-        held = HEADROOM * np.maximum(domain.box.peak, domain.drive if saturates else 0)
+        held = HEADROOM * domain.box.peak
+        if domain.is_ball and domain.drive is not None:
+            held = np.maximum(held, HEADROOM * domain.drive)  # It is meant to be overdriven.
         in_one_step = gains @ (value * np.ones(group.dimensions)) + injected
         needs = {
             MAX_BIAS: np.abs(group.bias),

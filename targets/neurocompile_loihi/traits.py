@@ -28,6 +28,8 @@ class LoihiTraits(Traits):
     has_rate_neurons: bool = False
     has_arithmetic: bool = False
     has_any_filter: bool = False
+    # Periods are whole steps, so unsmoothed spikes lock on to the next neurons' refractory times.
+    least_smoothing: float = 2.5
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         membrane = Membrane.of(neuron, dt)
