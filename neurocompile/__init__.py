@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from neurocompile.ir.synapses import Alpha, Lowpass
     from neurocompile.library import signals
     from neurocompile.library.delay import delay_network
+    from neurocompile.runtime.check import check
     from neurocompile.runtime.compiler import compile
     from neurocompile.runtime.program import Program
     from neurocompile.runtime.result import Result
@@ -26,6 +27,7 @@ _HOMES = {
     "Lowpass": "ir.synapses",
     "signals": "library.signals",
     "delay_network": "library.delay",
+    "check": "runtime.check",
     "compile": "runtime.compiler",
     "Program": "runtime.program",
     "Result": "runtime.result",
@@ -49,6 +51,7 @@ __all__ = [
     "RunError",
     "Stepper",
     "TargetError",
+    "check",
     "compile",
     "delay_network",
     "load",

@@ -1,5 +1,6 @@
 """What a run recorded."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 
 from neurocompile.errors import InputError
 from neurocompile.maths.arrays import Array
+from neurocompile.runtime.outputs import write_arrays
 
 
 class UnknownProbe(InputError, KeyError):
@@ -35,6 +37,10 @@ class Result(Mapping[str, Array]):
     @property
     def t(self) -> Array:
         return (self.first_step + 1 + np.arange(self.steps)) * self.dt
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `t` and every probe as .npz, .csv or .h5."""
+        write_arrays(path, {"t": self.t, **self.probes})
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.probes:

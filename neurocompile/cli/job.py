@@ -1,0 +1,76 @@
+"""What every command is told: the model, its inputs, and how to compile it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from neurocompile.cli.arguments import assignments, values
+from neurocompile.errors import FileError, InputError
+from neurocompile.ir.graph import Graph
+from neurocompile.runtime.check import check
+from neurocompile.runtime.compiler import compile, declared, open_model
+from neurocompile.runtime.outputs import require_writable
+from neurocompile.runtime.program import Program
+
+Words = list[str] | None
+
+# Keywords of the Python calls that are no options of a target.
+NOT_OPTIONS = {*signature(compile).parameters, *signature(check).parameters} - {"fidelity"}
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Path
+    inputs: dict[str, Path]
+    rate: float | None
+    seed: int | None
+    parameters: dict[str, Any]
+    options: dict[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        model: Path,
+        inputs: Words,
+        rate: float | None,
+        seed: int | None,
+        parameters: Words,
+        options: Words,
+    ) -> "Job":
+        files = {name: Path(file) for name, file in assignments("-i", inputs).items()}
+        if rate is not None and not files:
+            raise InputError(
+                "--rate applies to input files, and there are none.\nAdd -i NAME=FILE."
+            )
+        job = cls(model, files, rate, seed, values("-p", parameters), values("-O", options))
+        if taken := NOT_OPTIONS & set(job.options):
+            raise InputError(
+                f"-O {min(taken)}: that is not an option of a target.\n"
+                "See --help for the flag that sets it."
+            )
+        return job
+
+    @cached_property
+    def source(self) -> Graph | Program:
+        return open_model(self.model, self.parameters)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For `compile` and `check`."""
+        return {"seed": self.seed, "inputs": self.inputs, "rate": self.rate, **self.options}
+
+    def graph(self) -> Graph:
+        return declared(self.source, self.seed, self.inputs, self.rate)
+
+    def compile(self, target: str | None) -> Program:
+        return compile(self.source, target, **self.keywords)
+
+    def require_writable(self, path: Path | None, suffixes: Collection[str] = ()) -> None:
+        if path is None:
+            return
+        require_writable(path, suffixes)
+        if path.resolve() in {file.resolve() for file in (self.model, *self.inputs.values())}:
+            raise FileError(f"cannot write '{path}': this command reads it.\nChoose another path.")

@@ -1,0 +1,150 @@
+"""Plots a run: its inputs, and each probe over its ideal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from neurocompile.ir.nodes import Probe
+from neurocompile.maths.arrays import Array, Indices
+from neurocompile.passes.drop_neurons import needs_neurons
+from neurocompile.report.figures import figure_for, shortened
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.scoring import SMOOTHING, Score, needs_smoothing, smoothed
+
+MOST_INPUTS, MOST_PANELS, MOST_TRACES, MOST_NEURONS = 4, 12, 6, 100
+BINS = 1200  # about one for each pixel across
+# A run of more steps than this also gets a closer view of its middle.
+LONG_RUN, WINDOW = 10_000, 4_000
+IDEAL_STYLE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": "--"}
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    title: str
+    values: Array
+    ideal: Array | None = None
+    is_raster: bool = False
+    is_input: bool = False
+
+    @property
+    def shown(self) -> int:
+        return min(self.values.shape[1], MOST_NEURONS if self.is_raster else MOST_TRACES)
+
+
+def plot_run(
+    path: Path,
+    program: Program,
+    result: Result,
+    inputs: Mapping[str, Array],
+    ideal: Result | None = None,
+    scores: Sequence[Score] = (),
+) -> None:
+    given = [Panel(f"input {shortened(n, 40)}", rows, is_input=True) for n, rows in inputs.items()]
+    recorded = probe_panels(program, result, ideal, scores)
+    panels = (given[:MOST_INPUTS] + recorded)[:MOST_PANELS] or [Panel("", result.t[:, None][:, :0])]
+    views = [slice(0, result.steps)]
+    if result.steps > LONG_RUN:
+        views.append(slice((result.steps - WINDOW) // 2, (result.steps + WINDOW) // 2))
+    title = f"{shortened(program.graph.name, 60)} on {program.settings.target}"
+    if (left_out := len(given) + len(recorded) - len(panels)) > 0:
+        title += f" ({left_out} more inputs and probes are not shown)"
+
+    height = 1.1 + 2.1 * len(panels)
+    with figure_for(path, 13 if len(views) > 1 else 10, height) as figure:
+        # Margins are fixed, since a layout engine would draw everything twice.
+        margins = {"left": 0.07, "right": 0.985, "top": 1 - 0.7 / height, "bottom": 0.55 / height}
+        spacing = {"hspace": 0.25, "wspace": 0.12, "width_ratios": [3, 2][: len(views)]}
+        grid = figure.subplots(
+            len(panels), len(views), sharex="col", squeeze=False, gridspec_kw=margins | spacing
+        )
+        for row, panel in zip(grid, panels, strict=True):
+            for axes, view in zip(row, views, strict=True):
+                draw(axes, panel, result.t, view)
+            size = panel.values.shape[1]
+            part = f" (the first {panel.shown} of {size})" if panel.shown < size else ""
+            row[0].set_title(panel.title + part, loc="left")
+            for view in views[1:]:
+                row[0].axvspan(*result.t[[view.start, view.stop]], color="gold", alpha=0.4, lw=0)
+                grid[0, 1].set_title("the shaded stretch", loc="left")
+        for axes in grid[-1]:
+            axes.set_xlabel("time (s)")
+        figure.suptitle(title, x=0.07, y=1 - 0.15 / height, ha="left", weight="bold")
+        if ideal is not None:
+            keys = [Line2D([], [], color="C0"), Line2D([], [], **IDEAL_STYLE)]
+            figure.legend(keys, [program.settings.target, "ideal"], ncols=2, frameon=False)
+
+
+def probe_panels(
+    program: Program, result: Result, ideal: Result | None, scores: Sequence[Score]
+) -> list[Panel]:
+    errors = {s.name: f", NRMSE {s.nrmse:.3f}" for s in scores if s.nrmse is not None}
+    panels = []
+    for probe in program.graph.all(Probe):
+        name, graph = probe.origin.name, program.graph
+        title = f"probe {shortened(name, 40)}{errors.get(name, '')}"
+        values, wanted = result[name], ideal.get(name) if ideal else None
+        is_raster = all(needs_neurons(e) and not e.synapse for e in graph.edges_into(probe.name))
+        if wanted is not None and needs_smoothing(graph, probe):
+            # As it was scored: the bare spikes would fill the panel.
+            values, wanted = smoothed(values, graph.dt), smoothed(wanted, graph.dt)
+            title += f", through a {SMOOTHING.tau * 1000:g} ms filter"
+        panels.append(Panel(title, values, wanted, is_raster))
+    return panels
+
+
+def draw(axes: Axes, panel: Panel, t: Array, view: slice) -> None:
+    times, values = t[view], panel.values[view, : panel.shown]
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.margins(x=0)
+    if panel.is_raster:
+        draw_raster(axes, times, values)
+        return
+    is_lone_input = panel.is_input and panel.shown == 1
+    axes.plot(*outline(times, values), linewidth=1.1, color="dimgray" if is_lone_input else None)
+    if panel.ideal is not None:
+        # Dashes on a dense trace would only hide what is under them.
+        is_dense = len(times) > LONG_RUN
+        style: dict[str, Any] = IDEAL_STYLE | (
+            {"linestyle": "-", "linewidth": 0.3} if is_dense else {}
+        )
+        axes.plot(*outline(times, panel.ideal[view, : panel.shown]), **style)
+
+
+def bin_starts(steps: int) -> Indices:
+    return np.arange(0, steps, -(-steps // BINS))
+
+
+def outline(times: Array, values: Array) -> tuple[Array, Array]:
+    """Few points that look the same: each bin's least and greatest values, so no peak is lost."""
+    if len(times) <= LONG_RUN:
+        return times, values
+    starts = bin_starts(len(times))
+    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+    is_rising = values[starts] <= values[np.append(starts[1:], len(times)) - 1]
+    pairs = np.stack([np.where(is_rising, low, high), np.where(is_rising, high, low)], axis=1)
+    return np.linspace(times[0], times[-1], 2 * len(starts)), pairs.reshape(2 * len(starts), -1)
+
+
+def draw_raster(axes: Axes, times: Array, spikes: Array) -> None:
+    """A row for each neuron, darker where a bin holds more spikes or a higher voltage."""
+    starts = bin_starts(len(times))
+    counts = np.add.reduceat(spikes, starts) / np.diff(starts, append=len(times))[:, None]
+    start = times[0] - (times[1] - times[0] if len(times) > 1 else times[0])
+    extent = (start, times[-1], -0.5, spikes.shape[1] - 0.5)
+    axes.imshow(
+        counts.T,
+        "Greys",
+        aspect="auto",
+        interpolation="nearest",
+        origin="lower",
+        extent=extent,
+        vmin=0,
+    )
+    axes.locator_params(axis="y", integer=True)
+    axes.set_ylabel("neuron")

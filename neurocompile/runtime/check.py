@@ -1,0 +1,180 @@
+"""Runs a model on targets beside its ideal, and finds the first part that diverges."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from neurocompile.errors import InputError, ModelError
+from neurocompile.ir.graph import Graph, downstream
+from neurocompile.ir.nodes import Input, Probe
+from neurocompile.runtime.compiler import Source, compile, declared, open_model
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.scoring import (
+    MEASURE,
+    Score,
+    run_yardstick,
+    score,
+    score_table,
+    unscored,
+    watches_neurons,
+    why_no_ideal,
+    without_neuron_probes,
+)
+from neurocompile.runtime.taps import Tapped
+from neurocompile.runtime.trial import Progress, Trial, noise_for
+from neurocompile.target import Fidelity, find_target
+
+TOLERANCE = 0.2
+
+
+@dataclass(frozen=True)
+class Check:
+    """For each target, the scores of all parts and probes in the order in which values flow."""
+
+    scores: dict[str, list[Score]]
+    tolerance: float
+    duration: float
+    notes: list[str]
+
+    def first_divergence(self, target: str) -> Score | None:
+        return next((s for s in self.scores[target] if (s.nrmse or 0) > self.tolerance), None)
+
+    @property
+    def passed(self) -> bool:
+        return not any(map(self.first_divergence, self.scores))
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = asdict(self) | {"passed": self.passed, "measure": MEASURE}
+        firsts = {target: self.first_divergence(target) for target in self.scores}
+        return fields | {"first_divergence": {t: s and asdict(s) for t, s in firsts.items()}}
+
+    def verdict(self, target: str) -> str:
+        if first := self.first_divergence(target):
+            return (
+                f"{target}: {first.part} is the first to diverge from {first.yardstick}: "
+                f"its NRMSE is {first.nrmse:.3g}, and the tolerance {self.tolerance:g}."
+            )
+        if all(s.nrmse is None for s in self.scores[target]):
+            return f"{target}: it runs, but nothing could be scored."
+        return f"{target}: all that was scored is within the tolerance of {self.tolerance:g}."
+
+    def __repr__(self) -> str:
+        tables = [f"{target}\n{score_table(scores)}" for target, scores in self.scores.items()]
+        notes = "\n".join([f"{MEASURE}, for {self.duration:g} s.", *self.notes])
+        return "\n\n".join([*tables, notes, "\n".join(map(self.verdict, self.scores))])
+
+
+def check(
+    model: Source,
+    targets: str | Iterable[str] | None = None,
+    duration: float | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    rate: float | None = None,
+    tolerance: float = TOLERANCE,
+    fidelity: Fidelity | None = None,
+    seed: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Check:
+    """Score every part and probe on each target: by default, on the one that `compile` would use.
+
+    The arguments are those of `compile` and `run`. Each option goes to the targets that have it.
+    """
+    if not (isinstance(tolerance, int | float) and 0 <= tolerance < np.inf):
+        raise InputError(f"the tolerance is {tolerance!r}.\nUse an NRMSE, such as {TOLERANCE}.")
+    source = open_model(model)
+    usual = source.settings.target if isinstance(source, Program) else "reference"
+    names = [targets] if isinstance(targets, str) else list(targets or [usual])
+    own_options = options_by_target(names, options)
+    graph = declared(source, seed, inputs, rate)
+    bench = Bench(graph, Trial.of(graph, duration, progress), fidelity)
+    scores = {
+        name: bench.scores(
+            compile(source, name, fidelity=fidelity, seed=seed, inputs=inputs, rate=rate, **own)
+        )
+        for name, own in own_options.items()
+    }
+    return Check(scores, tolerance, bench.trial.steps * graph.dt, bench.notes)
+
+
+def options_by_target(names: list[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    known = {name: signature(type(find_target(name, {}))).parameters for name in names}
+    # The first target is left to refuse an option that none has.
+    strays = {key: v for key, v in options.items() if not any(key in own for own in known.values())}
+    find_target(names[0], strays)
+    return {name: {k: v for k, v in options.items() if k in own} for name, own in known.items()}
+
+
+class Bench:
+    """A tapped model, a trial, and what each part should do in it."""
+
+    def __init__(self, graph: Graph, trial: Trial, fidelity: Any) -> None:
+        self.notes: list[str] = []
+        self.tapped = Tapped.of(graph)
+        if not self.tapped.probes:
+            raise ModelError(f"model '{graph.name}' has nothing to check.\nAdd a part or a probe.")
+        self.trial = self.with_noise(trial)
+        self.runs: dict[str, Result] = {}
+        self.off_ideal = self.run_ideal()
+        if self.off_ideal:
+            reference = compile(self.tapped.graph, "reference", fidelity=fidelity)
+            self.runs["reference"] = run_yardstick(reference, self.trial)
+        played = self.trial.inputs(graph)
+        self.floors = {name: self.tapped.floors(run, played) for name, run in self.runs.items()}
+        if dead := [node.origin.part for node in graph.nodes if node.name not in self.tapped.graph]:
+            self.notes.append(f"Left out, since nothing probes what they do: {', '.join(dead)}.")
+
+    def with_noise(self, trial: Trial) -> Trial:
+        graph, signals = self.tapped.graph, dict(trial.signals)
+        for node in graph.all(Input):
+            if node.name not in signals and graph.edges_from(node.name):
+                signals[node.name] = noise_for(node, graph, trial.steps)
+                self.notes.append(f"With no data, {node.origin.part} got slow noise in its range.")
+        return replace(trial, signals=signals)
+
+    def run_ideal(self) -> set[str]:
+        """Gives the parts for which the ideal is no yardstick."""
+        graph = self.tapped.graph
+        if reason := why_no_ideal(graph):
+            self.notes.append(f"There is no ideal, since {reason}: the yardstick is reference.")
+            return set(self.tapped.probes)
+        self.runs["ideal"] = run_yardstick(
+            compile(without_neuron_probes(graph), "ideal"), self.trial
+        )
+        saturating = self.tapped.saturating(self.runs["ideal"])
+        self.notes += [
+            f"As declared, {node.origin.part} saturates or thresholds, and the ideal does not: "
+            "from there on the yardstick is reference."
+            for node in saturating
+        ]
+        return downstream(graph.network, [node.name for node in saturating])
+
+    def scores(self, program: Program) -> list[Score]:
+        """Probes are scored on the program as it is, since taps can change what is compiled."""
+        settings, graph = program.settings, self.tapped.graph
+        plain = self.trial.run(program)
+        with_taps = compile(graph, settings.target, fidelity=settings.fidelity, **settings.options)
+        inner = self.trial.run(with_taps)
+        scores = []
+        for name, probe in self.tapped.probes.items():
+            node, yardstick = graph[name], "reference" if name in self.off_ideal else "ideal"
+            if watches_neurons(graph, probe):
+                found = unscored(probe)
+            elif yardstick == settings.target and not settings.options:
+                found = unscored(probe, f"{yardstick} is its own yardstick")
+            else:
+                run, floor = (
+                    plain if isinstance(node, Probe) else inner,
+                    self.floors[yardstick][name],
+                )
+                found = score(graph, probe, run, self.runs[yardstick], yardstick, floor)
+            scores.append(replace(found, kind=node.origin.kind, name=node.origin.name))
+        return scores

@@ -1,0 +1,137 @@
+"""How far a run is from its yardstick: the ideal, where the model has one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from neurocompile.errors import ModelError
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Host, Probe
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.maths.arrays import Array
+from neurocompile.passes.drop_neurons import needs_neurons
+from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.runtime.compiler import compile
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.trial import Trial
+from neurocompile.target import Context
+
+# Values are compared through at least this filter, or the score would measure only spike noise.
+SMOOTHING = Lowpass(0.02)
+# Two runs of a yardstick may differ by this NRMSE.
+REPEATABLE = 0.01
+MEASURE = "NRMSE = rms(run - yardstick) / rms(yardstick), over all steps and dimensions"
+
+
+@dataclass(frozen=True)
+class Score:
+    kind: str
+    name: str
+    yardstick: str | None = None
+    nrmse: float | None = None  # None where nothing can be said; the remark tells why
+    rmse: float | None = None
+    remark: str = ""
+
+    @property
+    def part(self) -> str:
+        return f"{self.kind} '{self.name}'"
+
+
+def rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values))))
+
+
+def score(
+    graph: Graph, probe: Probe, run: Result, wanted: Result, yardstick: str, floor: float = 0.0
+) -> Score:
+    """The error is divided by the yardstick's rms, or by `floor` if that is larger."""
+    key = probe.origin.name
+    error: Array = run[key] - wanted[key]
+    expected, remarks = wanted[key], []
+    if needs_smoothing(graph, probe):
+        error, expected = smoothed(error, graph.dt), smoothed(expected, graph.dt)
+        remarks.append(f"both through a {SMOOTHING.tau * 1000:g} ms filter")
+    size = rms(expected)
+    if floor > size:
+        remarks.append("near zero, so measured against the terms that feed it")
+    elif not size:
+        remarks.append(f"zero throughout on {yardstick}; the rms error is {rms(error):.3g}")
+    nrmse = rms(error) / max(size, floor) if size or floor else None
+    return Score("probe", key, yardstick, nrmse, rms(error), "; ".join(remarks))
+
+
+def needs_smoothing(graph: Graph, probe: Probe) -> bool:
+    synapses = [edge.synapse for edge in graph.edges_into(probe.name)]
+    return any(synapse is None or synapse.tau < SMOOTHING.tau for synapse in synapses)
+
+
+def smoothed(values: Array, dt: float) -> Array:
+    from scipy.signal import lfilter  # It takes half a second to import, and is seldom needed.
+
+    pole = SMOOTHING.pole(dt)
+    return lfilter([1 - pole], [1, -pole], values, axis=0)
+
+
+def watches_neurons(graph: Graph, probe: Probe) -> bool:
+    return any(map(needs_neurons, graph.edges_into(probe.name)))
+
+
+def without_neuron_probes(graph: Graph) -> Graph:
+    dropped = {probe.name for probe in graph.all(Probe) if watches_neurons(graph, probe)}
+    return graph.restricted_to({node.name for node in graph.nodes} - dropped)
+
+
+def why_no_ideal(graph: Graph) -> str | None:
+    for edge in prune_dead(without_neuron_probes(graph), Context()).edges:
+        if needs_neurons(edge):
+            return f"{edge.origin.part} deals with single neurons"
+        if edge.function and edge.function.call is None:
+            return f"the function of {edge.origin.part} is only samples"
+    return None
+
+
+def run_yardstick(program: Program, trial: Trial) -> Result:
+    """A comparison means nothing if host functions carry state from one run to the next."""
+    result = trial.run(program)
+    if hosts := [host for host in program.graph.all(Host) if not hasattr(host.call, "reset")]:
+        again = trial.run(program)
+        if any(rms(again[key] - result[key]) > REPEATABLE * rms(result[key]) for key in result):
+            raise ModelError(
+                f"{' or '.join(str(host.origin) for host in hosts)} answers differently in each "
+                "run, so runs cannot be compared.\n"
+                "Give its function a method reset(), which puts back its state and random seed."
+            )
+    return result
+
+
+def beside_ideal(graph: Graph, result: Result, trial: Trial) -> tuple[list[Score], Result | None]:
+    """A score for each probe of a finished run, and the ideal's run. This never fails."""
+    comparable, ideal, reason = without_neuron_probes(graph), None, None
+    if missing := why_no_ideal(graph):
+        reason = f"there is no ideal: {missing}"
+    elif comparable.all(Probe):
+        try:
+            ideal = run_yardstick(compile(comparable, "ideal"), trial)
+        except Exception as error:  # The run itself is good, and its user must get it.
+            reason = f"the ideal failed: {' '.join(str(error).splitlines()) or repr(error)}"
+    scores = [
+        score(graph, probe, result, ideal, "ideal")
+        if ideal is not None and probe.name in comparable
+        else unscored(probe, reason if probe.name in comparable else None)
+        for probe in graph.all(Probe)
+    ]
+    return scores, ideal
+
+
+def unscored(probe: Probe, reason: str | None = None) -> Score:
+    return Score("probe", probe.origin.name, remark=reason or "single neurons have no ideal")
+
+
+def score_table(scores: list[Score]) -> str:
+    width = max((len(s.part) for s in scores), default=0)
+    lines = []
+    for s in scores:
+        figure = "not scored" if s.nrmse is None else f"NRMSE {s.nrmse:.4f} against {s.yardstick}"
+        lines.append(f"  {s.part:<{width}}  {figure}" + (f" ({s.remark})" if s.remark else ""))
+    return "\n".join(lines)

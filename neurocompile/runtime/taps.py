@@ -1,0 +1,103 @@
+"""Taps: probes on every declared part, put in before anything is folded."""
+
+from dataclasses import dataclass, replace
+
+import networkx as nx
+import numpy as np
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, inner_name, parts_in_order
+from neurocompile.ir.nodes import STATE, VALUE, Host, Lti, Node, Population, Probe, Sum
+from neurocompile.maths.arrays import Array, identity
+from neurocompile.passes.domains import fixed_radius
+from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.scoring import SMOOTHING, rms
+from neurocompile.target import Context
+
+# Neurons still follow a value that is this far past their radius.
+SATURATION = 1.1
+# A part counts as near zero when it is below this share of the terms that feed it.
+CANCELLED_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Tapped:
+    graph: Graph
+    probes: dict[str, Probe]  # what records each part and probe, in the order in which values flow
+
+    @classmethod
+    def of(cls, declared: Graph) -> "Tapped":
+        # Dead parts go first, or their taps would bring them back.
+        graph = prune_dead(declared, Context())
+        probes, edges = {}, list(graph.edges)
+        for node in map(graph.__getitem__, flow_order(graph)):
+            if isinstance(node, Probe):
+                probes[node.name] = node
+            elif isinstance(node, Population | Lti | Sum | Host) and node.outputs[VALUE]:
+                probes[node.name], edge = tap(graph, node)
+                edges.append(edge)
+        return cls(graph.with_changed(probes.values()).with_parts(edges=edges), probes)
+
+    def saturating(self, ideal: Result) -> list[Population]:
+        """The populations that part from the ideal in this run because their user meant them to."""
+
+        def saturates(node: Population) -> bool:
+            radius = fixed_radius(node, Context())
+            reach = np.linalg.norm(ideal[self.probes[node.name].origin.name], axis=1).max()
+            return radius is not None and (
+                node.tuning.is_thresholding or reach > SATURATION * radius
+            )
+
+        return list(filter(saturates, self.graph.all(Population)))
+
+    def floors(self, wanted: Result, inputs: dict[str, Array]) -> dict[str, float]:
+        """The least size to measure each part against: terms that cancel leave their noise."""
+        power = {name: np.mean(rows**2, axis=0) for name, rows in inputs.items()}
+        floors = {}
+        for name, probe in self.probes.items():
+            if probe.origin.name not in wanted:
+                continue
+            terms = np.zeros(probe.size)
+            if not isinstance(self.graph[name], Lti | Host):
+                for edge in self.graph.edges_into(name):
+                    is_linear = edge.function is None and edge.target_port == VALUE
+                    is_known = edge.source in power and edge.source_port == self.port(edge.source)
+                    if is_linear and is_known:
+                        terms += edge.transform.power(2) @ power[edge.source]
+            power[name] = np.maximum(terms, np.mean(wanted[probe.origin.name] ** 2, axis=0))
+            floors[name] = CANCELLED_SHARE * rms(np.sqrt(terms))
+        return floors
+
+    def port(self, name: str) -> str:
+        """The port at which a part is watched."""
+        if name not in self.probes:
+            return VALUE
+        return self.graph.edges_into(self.probes[name].name)[0].source_port
+
+
+def tap(graph: Graph, node: Node) -> tuple[Probe, Edge]:
+    # Reading a block's state changes the basis that it is compiled in, unless the model does too.
+    read = {edge.source_port for edge in graph.edges_from(node.name)}
+    port = STATE if STATE in read and VALUE not in read else VALUE
+    name, size = inner_name(node.name, "tap"), node.outputs[port]
+    probe = Probe(name=name, origin=replace(node.origin, name=name), size=size)
+    return probe, Edge(
+        source=node.name,
+        source_port=port,
+        target=name,
+        transform=identity(size),
+        synapse=SMOOTHING,
+        origins=(node.origin,),
+    )
+
+
+def flow_order(graph: Graph) -> list[str]:
+    """Each node after all that feeds it. A loop is followed round from where values enter it."""
+    order: list[str] = []
+    for members in parts_in_order(graph.network):
+        inside = set(members)
+        entries = [name for name in members if set(graph.network.pred[name]) - inside]
+        layers = nx.bfs_layers(graph.network.subgraph(inside), entries or members[:1])
+        order += [name for layer in layers for name in sorted(layer, key=members.index)]
+    return order

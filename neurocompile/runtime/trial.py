@@ -1,0 +1,77 @@
+"""A length and inputs that are the same for every program that is compared."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from neurocompile.errors import InputError
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Input
+from neurocompile.ir.signals import FunctionOfTime, Noise, Signal, Table
+from neurocompile.ir.values import Box
+from neurocompile.maths.arrays import Array
+from neurocompile.runtime.feed import Feed
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.result import Result
+
+USUAL_DURATION = 4.0
+NOISE_BAND = 2.0  # Hz
+
+Progress = Callable[[str, int, int], None]  # the target, the steps done, and the steps in all
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    steps: int
+    signals: dict[str, Signal]
+    progress: Progress | None = None
+
+    @classmethod
+    def of(cls, graph: Graph, duration: float | None, progress: Progress | None = None) -> "Trial":
+        """With no duration, it lasts as long as the inputs, or four seconds if they never end."""
+        signals = Feed(graph).signals({})
+        steps = count_steps(duration, graph.dt, signals)
+        for name, signal in signals.items():
+            # Python may answer differently when it is asked again.
+            if isinstance(signal, FunctionOfTime):
+                signals[name] = Table(played(graph, name, signal, steps))
+        return cls(steps, signals, progress)
+
+    def run(self, program: Program) -> Result:
+        told = partial(self.progress, program.settings.target) if self.progress else None
+        return program.run(inputs=self.signals, steps=self.steps, progress=told)
+
+    def inputs(self, graph: Graph) -> dict[str, Array]:
+        """The rows of each input that plays anything."""
+        return {name: played(graph, name, s, self.steps) for name, s in self.signals.items()}
+
+
+def played(graph: Graph, name: str, signal: Signal, steps: int) -> Array:
+    return Feed(graph.restricted_to({name})).rows(0, steps, {name: signal})[name]
+
+
+def count_steps(duration: float | None, dt: float, signals: dict[str, Signal]) -> int:
+    if duration is None:
+        lengths = [n for signal in signals.values() if (n := signal.length(dt)) is not None]
+        duration = min(lengths) * dt if lengths else max(USUAL_DURATION, dt)
+    if not (isinstance(duration, int | float | np.number) and 0.5 < duration / dt < 2**53):
+        raise InputError(
+            f"the run would last {duration} s.\n"
+            f"Give a finite time, and inputs, of at least one step ({dt:g} s)."
+        )
+    return round(duration / dt)
+
+
+def noise_for(node: Input, graph: Graph, steps: int) -> Signal:
+    """Slow noise that fills the input's range."""
+    band = min(NOISE_BAND, 0.02 / graph.dt)
+    noise = Noise(
+        band, rms=1.0, period=20 / band, seed=int(graph.random(node.name).integers(2**32))
+    )
+    unit = (
+        noise.rows(np.arange(steps), graph.dt, node.size) / noise.extent(graph.dt, node.size).peak
+    )
+    box = node.range or Box.unit(node.size)
+    return Table(box.center + box.half_width * unit)

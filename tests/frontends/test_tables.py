@@ -1,0 +1,131 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neurocompile as nc
+from neurocompile.frontends.tables import read_table
+
+TIMES, VALUES = [0.0, 0.5, 1.25], [1.5, -2.0, 1234.25]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, size=1, name="u", file="data.csv"):
+        path = tmp_path / file
+        if content is not None:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, nc.Model().input(name, size).node, 50.0)
+
+    return read
+
+
+WITH_SECONDS = {
+    "clean": "t,u\n0,1.5\n0.5,-2\n1.25,1234.25\n",
+    "decimal commas": "t;u\n0;1,5\n0,5;-2\n1,25;1.234,25\n",
+    "semicolons with points": "t;u\n0;1.5\n0.5;-2\n1.25;1234.25\n",
+    "tabs": "t\tu\n0\t1.5\n0.5\t-2\n1.25\t1234.25",
+    "from Windows": "\ufeffTime,Value\r\n0,1.5\r\n0.5,-2\r\n1.25,1234.25\r\n",
+    "a title": "Run 3; left, then right\n\nSECONDS,x\n0,1.5\n0.5,-2\n1.25,1234.25\n",
+    "empty rows": "t,u\n\n0,1.5\n,\n0.5,-2\n1.25,1234.25\n\n\n",
+    "quotes": '"time (s)","a, b"\n"0","1.5"\n"0.5","-2"\n"1.25","1,234.25"\n',
+    "milliseconds": "Time [ms],x\n0,1.5\n500,-2\n1250,1234.25\n",
+    "savetxt": "# time_ms x\n0 1.5e0\n5e2  -2\n1250 1234.25\n",
+    "an index": ",t,x\n0,0,1.5\n1,0.5,-2\n2,1.25,1234.25\n",
+    "other columns": "v,U,t,note\n7,1.5,0,a\n,-2,0.5,\n9,1234.25,1.25,b\n",
+    "a label in Latin-1": "t,°C\n0,1.5\n0.5,-2\n1.25,1234.25\n".encode("latin-1"),
+}
+
+
+@pytest.mark.parametrize("form", WITH_SECONDS)
+def test_a_column_of_seconds_gives_the_times(read, form):
+    table = read(WITH_SECONDS[form])
+    assert (table.times.tolist(), table.values.ravel().tolist()) == (TIMES, VALUES)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1.5\n-2\n1234.25\n",
+        "Title\nvalue\n1.5\n-2\n1234.25\n",
+        "u\n1,5\n-2\n1234,25\n",
+        pd.DataFrame(VALUES).to_csv(),
+        "time,x\n2020-01-02 00:30,1.5\n2020-01-02 01:00,-2\n2020-01-02 01:30,1234.25\n",
+        "Title\n01/02/2020,1.5\n02/02/2020,-2\n03/02/2020,1234.25\n",
+        "when;x\n1.2.2020;1,5\n2.2.2020;-2\n3.2.2020;1234,25\n",
+        'Time,x\n"Jan 2, 2020",1.5\n"Jan 3, 2020",-2\n"Jan 4, 2020",1234.25\n',
+        "Date,x\n20200102,1.5\n20200103,-2\n20200104,1234.25\n",
+    ],
+)
+def test_any_other_table_plays_at_the_rate(read, content):
+    table = read(content)
+    assert (table.times, table.rate, table.values.ravel().tolist()) == (None, 50.0, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("t,u\n0,1\n1,\n2,3\n", "line 3, column 'u': the cell is empty"),
+        ("Title\n\nt,u\n0,1\n\n1,NaN\n", "line 6, column 'u': 'NaN'"),
+        ('t,u,note\n0,1,"a\nb"\n1,high,c\n', "line 4, column 'u': 'high'"),
+        ("value\nn/a\n1\n2\n", "line 2.*'n/a'"),
+        ("2020-01-01,\n2020-01-02,2\n2020-01-03,3\n", "line 1.*empty"),
+        ("u\n1\n\n2\n", "line 3 is empty"),
+        ("u\n1\n1e999\n", "line 3"),
+        ("t,u\n0,1\n2,1\n1,1\n", "line 4: the time 1 does not come after 2"),
+        ("t,u\n0,1\n0,2\n", "line 3: the time 0"),
+        ("t,u\n0 s,1\n1 s,2\n", "line 2, column 't'"),
+        ("time,u\n1600000000,1\n1600000001,2\n", "line 2.*starts at 1600000000"),
+        ("time (weeks),u\n0,1\n1,2\n", "unit is not known"),
+        ("t;u\n0;1.234\n1;2.500\n", "line 2.*'1.234' may have"),
+        ('t,u\n0,"1,234"\n1,7\n', "line 2.*'1,234' may have"),
+        ("t,u\n0,1,5\n1,2,5\n", "line 2 has more cells"),
+        ("a,b\n1,2\n", r"2 column\(s\) of numbers \('a', 'b'\), and the input takes 1"),
+        ("day,u\n2020-01-01,1\n2020-01-02,2\nSumme,3\n", "line 4.*summary"),
+        (",u\n0,1\n1,2\nTotal,3\n", "line 4.*summary"),
+        ("t,u\n", "no numbers"),
+        ("", "no numbers"),
+        ('t,u\n0,"1\n', "damaged"),
+        ("t,u\n0,1\n".encode("utf-16"), "not UTF-8"),
+        (None, "No such file"),
+    ],
+)
+def test_a_fault_is_named_and_never_read_past(read, content, message):
+    with pytest.raises(nc.FileError, match=f"input 'u'.*data.csv.*{message}.*\n."):
+        read(content)
+
+
+def test_named_columns_come_in_the_order_of_their_indices(read):
+    assert read("u[1],x,u[0]\n1,2,3\n", size=2).values.tolist() == [[3, 1]]
+
+
+def test_columns_that_pandas_numbered_are_not_taken_for_data(read):
+    with pytest.raises(nc.FileError, match="line 1 may be data"):
+        read(pd.DataFrame([[0.5, 1.5]]).to_csv(index=False), size=2)
+
+
+def test_an_input_may_be_called_like_the_clock(read):
+    table = read("T,t\n20,0\n21,1\n", name="T")
+    assert (table.times.tolist(), table.values.ravel().tolist()) == ([0, 1], [20, 21])
+
+
+def test_npy_is_read_without_pickle(read, tmp_path):
+    np.save(tmp_path / "good.npy", np.arange(3))
+    np.save(tmp_path / "code.npy", np.array([{}]))
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "good.npy").read_bytes()[:-4])
+    (tmp_path / "empty.npy").touch()
+    assert read(None, file="good.npy").values.tolist() == [0, 1, 2]
+    for file in ("code.npy", "cut.npy", "empty.npy", "data.xlsx"):
+        with pytest.raises(nc.FileError, match=file):
+            read(None, file=file)
+
+
+def test_the_taxi_counts(read):
+    folder = Path(os.environ.get("NEUROCOMPILE_DATA", "../shared/data"))
+    if not (path := folder / "nab/realKnownCause/nyc_taxi.csv").exists():
+        pytest.skip(f"{path} is absent: set NEUROCOMPILE_DATA to the folder that holds nab/")
+    table = read(None, file=path.resolve())
+    assert table.length(0.001) == 206_400
+    np.testing.assert_array_equal(table.values[:, 0], pd.read_csv(path)["value"])
