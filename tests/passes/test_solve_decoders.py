@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+import neurocompile as nc
+from tests.passes.graphs import after, assert_wiring, fed
+
+
+def test_each_thing_is_decoded_once_and_only_if_it_is_read():
+    model = nc.Model()
+    x = fed(model, model.input("u", 2), dimensions=2)
+    model.probe("a", x[1], transform=2)
+    model.probe("b", x[1], function=np.square)
+    model.probe("c", x[1], function=np.square, transform=3)
+    assert_wiring(
+        after("solve_decoders", model, fidelity="literal"),
+        """
+        u -> x transform=[1 0; 0 1] synapse=Lowpass(tau=0.005) hops=1
+        x -> a::probe transform=[2 0]
+        x -> b::probe transform=[0 1]
+        x -> c::probe transform=[0 3]
+        """,
+    )
+
+
+@pytest.mark.parametrize("fidelity", ["intent", "literal"])
+def test_decoders_give_the_function_from_steady_rates(fidelity):
+    model = nc.Model()
+    x = fed(model, model.input("u"), neurons=200, neuron="lif-rate")
+    model.probe("out", x, function=np.cos)
+    group = after("solve_decoders", model, fidelity=fidelity)["x"]
+    points = np.linspace(-0.9, 0.9, 19)[:, None]
+    spikes = 0.001 * group.neuron.rates(points @ group.encoder_matrix().T + group.bias)
+    decoded = spikes @ group.decoder_matrix() + group.offset
+    np.testing.assert_allclose(decoded, np.cos(points), atol=0.04)
+
+
+def test_current_onto_neurons_is_scaled_by_their_gains():
+    model = nc.Model()
+    model.connect(model.input("u"), model.population("x", 5).neurons, transform=-2)
+    graph = after("solve_decoders", model)
+    np.testing.assert_allclose(graph.edges[0].transform.toarray()[:, 0], -2 * graph["x"].gain)
