@@ -41,10 +41,9 @@ def test_a_host_function_is_reset_called_once_a_step_and_closes_the_loop(target)
 
 def test_the_cut_leaves_only_neurons_on_the_target():
     parts = cut(nc.compile(closed_loop(Plant()), "loihi").circuit)
-    declared = [
-        [node.name for node in part.nodes if "::c" not in node.name] for part in parts.parts
-    ]
-    assert declared == [["plant"], ["x"], ["out::probe"]]
+    declared = [[node.name for node in part.nodes if "::" not in node.name] for part in parts.parts]
+    assert declared == [["plant"], ["x"], []]
+    assert "out::probe" in parts.parts[-1]
     assert list(parts.returning.values()) == [1]
 
 
