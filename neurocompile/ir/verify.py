@@ -30,11 +30,11 @@ LONGEST_DELAY = 10**6  # steps
 
 
 def verify(graph: Graph, verified: Graph | None = None) -> None:
-    """Raise ModelError at the first fault. Nodes that it shares with `verified` are trusted."""
+    """Raise ModelError at the first fault. What it shares with `verified` is trusted."""
     whole = Origin("model", graph.name)
     require_positive(whole, "dt", graph.dt)
     require_count(whole, "seed", graph.seed, least=0, most=2**63)
-    trusted = set(verified.nodes) if verified else set()
+    trusted = {*verified.nodes, *verified.edges} if verified else set()
     for node in graph.nodes:
         require(graph[node.name] is node, node.origin, "its name is taken", "Give it another")
         if node not in trusted:
@@ -42,8 +42,11 @@ def verify(graph: Graph, verified: Graph | None = None) -> None:
     for edge in graph.edges:
         for name in (edge.source, edge.target):
             require(name in graph, edge.origin, f"there is no '{name}'", "Declare it first")
-        verify_edge(edge, graph[edge.source], graph[edge.target])
-    refuse_instant_loops(graph)
+        source, target = graph[edge.source], graph[edge.target]
+        if not trusted.issuperset((edge, source, target)):
+            verify_edge(edge, source, target)
+    if not trusted.issuperset(graph.edges):
+        refuse_instant_loops(graph)
 
 
 def require(holds: Any, origin: Origin, fault: str, way_out: str) -> None:

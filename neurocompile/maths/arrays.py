@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 
 Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
@@ -34,7 +34,8 @@ def used_columns(matrix: csr_array) -> Indices:
 
 
 def used_rows(matrix: csr_array) -> Indices:
-    return np.unique(matrix.nonzero()[0]).astype(np.int64)
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.unique(rows[matrix.data != 0])
 
 
 def assemble(
@@ -43,10 +44,16 @@ def assemble(
     """Sum pieces (rows, columns, matrix), each placed at the given rows and columns."""
     all_rows, all_columns, entries = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
     for rows, columns, matrix in pieces:
-        piece = coo_array(matrix)
-        all_rows.append(rows[piece.row])
-        all_columns.append(columns[piece.col])
-        entries.append(piece.data)
+        # Making a SciPy matrix of each small piece would take most of the time.
+        if isinstance(matrix, np.ndarray):
+            all_rows.append(np.repeat(rows, len(columns)))
+            all_columns.append(np.tile(columns, len(rows)))
+            entries.append(matrix.ravel())
+        else:
+            piece = matrix.tocsr()
+            all_rows.append(np.repeat(rows, np.diff(piece.indptr)))
+            all_columns.append(columns[piece.indices])
+            entries.append(piece.data)
     places = np.concatenate(all_rows), np.concatenate(all_columns)
     whole = csr_array((np.concatenate(entries), places), shape=shape)
     whole.eliminate_zeros()

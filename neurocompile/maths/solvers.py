@@ -16,7 +16,9 @@ def ridge(activities: Array, targets: Array, noise: float, pins: Array | None = 
     samples, neurons = activities.shape
     penalty = samples * noise**2 or 1.0
     pins = np.zeros((0, samples)) if pins is None else pins
-    pinned, pinned_targets = pins @ activities, pins @ targets
+    # The long products stay in the activities' type, which may be single precision.
+    pins, targets = pins.astype(activities.dtype), targets.astype(activities.dtype)
+    pinned, pinned_targets = (pins @ activities).astype(float), pins @ targets
     if neurons <= samples:
         gram = activities.T @ activities + pinned.T @ pinned
         return solve_regularised(gram, penalty, activities.T @ targets + pinned.T @ pinned_targets)
@@ -38,7 +40,7 @@ def pinned_ridge(activities: Array, targets: Array, noise: float, weights: Array
     """
     patterns = np.column_stack([targets, np.gradient(targets, axis=0), np.ones(len(targets))])
     # Where thresholding neurons are all silent there is nothing to be held to.
-    level = activities @ np.ones(activities.shape[1]) / weights[:, 0]
+    level = activities @ np.ones(activities.shape[1], activities.dtype) / weights[:, 0]
     patterns *= weights * (level >= 0.01 * level.max())[:, None]
     lengths = np.linalg.norm(patterns, axis=0)
     pins = PINNING * orth(patterns / np.where(lengths > 0, lengths, 1), rcond=1e-6).T
@@ -47,8 +49,12 @@ def pinned_ridge(activities: Array, targets: Array, noise: float, weights: Array
 
 @njit(cache=True)
 def smoothed(series: Array, pole: float, factors: Array) -> Array:
-    """Low-pass filtered along its first axis. Only the last rows are kept, each times a factor."""
-    result, state = np.empty((len(factors), series.shape[1])), np.zeros(series.shape[1])
+    """Low-pass filtered along its first axis. Only the last rows are kept, each times a factor.
+
+    The result has the factors' type.
+    """
+    result = np.empty((len(factors), series.shape[1]), factors.dtype)
+    state = np.zeros(series.shape[1])
     for row in range(len(series)):
         sample, kept = series[row], max(row - len(series) + len(factors), 0)
         output, factor = result[kept], factors[kept]

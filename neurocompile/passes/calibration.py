@@ -55,7 +55,9 @@ class Bench:
         steps = self.drive.shape[1]
         # With more dimensions, distortion outweighs noise.
         share = (SPIKING_RIDGE if self.neuron.spiking else RATE_RIDGE) / encoders.shape[1]
-        return smooth(counts, self.weights / steps), share * float(counts.max()) / steps
+        # Single precision is twice as fast, and enough under the larger ridge.
+        factors = (self.weights / steps).astype(np.float32 if share == SPIKING_RIDGE else float)
+        return smooth(counts, factors), share * float(counts.max()) / steps
 
     def decoders(self, encoders: Array, bias: Array, targets: Array) -> Array:
         activities, noise = self.activities(encoders, bias)

@@ -1,6 +1,10 @@
 """The passes, in order."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.verify import verify
@@ -53,14 +57,19 @@ def stages(graph: Graph, passes: Sequence[Pass], context: Context) -> Iterator[t
     """Each pass's name, with the verified graph that it leaves."""
     verify(graph)
     for apply in passes:
-        graph, before = apply(graph, context), graph
+        # One thread: results then do not depend on the number of cores, and the matrices are small.
+        with thread_pools().limit(limits=1):
+            graph, before = apply(graph, context), graph
         if graph is not before:
             verify(graph, verified=before)
         yield apply.__name__, graph
 
 
+@cache
+def thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
-    result = graph
-    for _, result in stages(graph, passes, context):  # noqa: B007
-        pass
-    return result
+    last = deque(stages(graph, passes, context), maxlen=1)
+    return last[0][1] if last else graph

@@ -26,6 +26,7 @@ from neurocompile.maths.arrays import (
 )
 
 from . import coding, rounding
+from .encoders import encoder_weights
 from .limits import MAX_DECAY, VTH_STEP
 from .network import Compartments, Network, Projection, SpikeSource
 from .relay import Relay, levels_for, signed_rows, with_signs
@@ -90,7 +91,8 @@ class Lowering:
         """The host codes each dimension at the scale that the encoders can take exactly."""
         used = used_rows(edge.transform)
         peak = (abs(edge.transform) @ source_peak(self.circuit, edge))[used]
-        word, worth = self._encoders(group, used, peak / coding.USABLE_LEVELS)
+        in_q = self.scales[group.name].in_q
+        word, worth = encoder_weights(group, in_q, used, peak / coding.USABLE_LEVELS)
         picked = edge.transform[used]
         picked.eliminate_zeros()
         name = self._code(edge.source, picked.indices.astype(np.int64), picked.data / worth)
@@ -99,8 +101,9 @@ class Lowering:
     def _relay_into(self, group: NeuronGroup, edges: list[Edge], steps: int) -> None:
         used = np.unique(np.concatenate([used_rows(edge.transform) for edge in edges]))
         peak = peak_of(self.circuit, edges)[used]
-        most = levels_for(self.scales[group.name].passed * (peak / group.domain.scale[used]).max())
-        word, worth = self._encoders(group, used, peak / most)
+        scale = self.scales[group.name]
+        most = levels_for(scale.passed * (peak / group.domain.scale[used]).max())
+        word, worth = encoder_weights(group, scale.in_q, used, peak / most)
         levels = int(np.clip(np.ceil((peak / worth).max()), 2, most))
         picker = selection(used, group.dimensions)
         stream = self._relay(group, edges, picker, worth, levels)
@@ -125,29 +128,6 @@ class Lowering:
             stream = self._relay(group, [plain], identity(len(used)), peak / levels, levels)
             stream = self._delayed(group, replace(stream, worth=stream.worth @ picker), spare - 1)
         self._weigh(stream, group.name, edge.transform.T @ to_q, edge.origin)
-
-    def _encoders(
-        self, group: NeuronGroup, used: Indices, least_worth: Array
-    ) -> tuple[rounding.Word, Array]:
-        """The weights from a count code onto the neurons, and what a spike is then worth.
-
-        Encoders were quantised before decoders were solved, so the weights are exact.
-        """
-        encoders = csr_array(group.encoder_matrix().T)[used]
-        unit = rounding.encoder_units(encoders)
-        whole = (diagonal(1 / unit) @ encoders).rint()
-        spare_factor = rounding.WEIGHT_STEPS // np.maximum(
-            abs(whole).max(axis=1).toarray().ravel(), 1
-        )
-        per_worth = self.scales[group.name].in_q * unit
-        exponent = rounding.exponent_for(
-            (least_worth * per_worth / spare_factor).max(), group.origin
-        )
-        # Encoders that span few units leave room in the mantissa to fit each dimension's range.
-        factor = np.maximum(np.ceil(least_worth * per_worth / rounding.step_of(exponent)), 1)
-        steps = with_signs(diagonal(factor) @ whole)
-        worth = factor * rounding.step_of(exponent) / per_worth
-        return (rounding.as_mantissas(steps), exponent), worth
 
     def _relay(
         self, owner: NeuronGroup, edges: list[Edge], picker: csr_array, worth: Array, levels: int

@@ -5,15 +5,13 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import TargetError
 from neurocompile.ir.values import Origin
-from neurocompile.maths.arrays import Array, Indices, diagonal
+from neurocompile.maths.arrays import Array, Indices
 
 from .limits import MAX_BIAS_MANTISSA, MAX_MANTISSA, WEIGHT_SHIFT
 
 WEIGHT_STEPS = MAX_MANTISSA // 2  # mantissas are even
 # A core has room for seven formats, so no more exponents than that are ever used.
 EXPONENTS = (-1, 0, 1, 2, 3, 5, 7)
-
-ENCODER_SPANS, LEAST_ENCODER_UNITS = (31, 63), 3
 
 Word = tuple[csr_array, int]  # mantissas and their exponent
 
@@ -60,28 +58,6 @@ def precise(weights: csr_array, origin: Origin) -> list[Word]:
         words.append((as_mantissas(steps), exponent))
         rest = rest - steps * step_of(exponent)
     return words
-
-
-def quantised_encoders(encoders: Array) -> Array:
-    """Each column as whole multiples of a unit: as few of them as keep its weakest entry right.
-
-    Weights have a least step, so the fewer units an encoder spans, the less a spike can be worth.
-    """
-    weakest, peak = np.abs(encoders).min(axis=0), np.abs(encoders).max(axis=0)
-    spans = np.array(ENCODER_SPANS)[:, None]
-    enough = spans * weakest >= LEAST_ENCODER_UNITS * peak
-    unit = np.where(peak > 0, peak, 1.0) / np.where(enough, spans, WEIGHT_STEPS).min(axis=0)
-    return np.round(encoders / unit) * unit
-
-
-def encoder_units(encoders: csr_array) -> Array:
-    """For each row of quantised encoders, the largest unit of which they are whole multiples."""
-    peak = abs(encoders).max(axis=1).toarray().ravel()
-    shares = diagonal(1 / np.where(peak > 0, peak, 1.0)) @ encoders
-    span = np.full(len(peak), WEIGHT_STEPS)
-    for fewer in reversed(ENCODER_SPANS):
-        span[abs(fewer * shares - (fewer * shares).rint()).sum(axis=1) < 1e-6] = fewer
-    return np.where(peak > 0, peak, 1.0) / span
 
 
 def as_bias(values: Array) -> Array:

@@ -14,10 +14,10 @@ from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.target import Traits
 
+from .encoders import quantised
 from .limits import DECAY_UNIT, MAX_DECAY, MAX_REFRACT_DELAY
 from .neurons import Membrane, decay_u_of, pole_of
 from .relay import USUAL_LEVELS
-from .rounding import quantised_encoders
 
 # Through a slower filter each spike counts so little that full weights round to nothing.
 SLOWEST_FILTER_FOR_FULL_WEIGHTS = 10  # steps
@@ -71,7 +71,7 @@ class LoihiTraits(Traits):
         return from_neurons + needs_relay(graph, edge, in_loop)
 
     def quantise(self, encoders: Array) -> Array:
-        return quantised_encoders(encoders)
+        return quantised(encoders)
 
     def rates(self, neuron: Neuron, current: Array, dt: float) -> Array:
         return Membrane.of(neuron, dt).spikes_per_step(current) / dt
