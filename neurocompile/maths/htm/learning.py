@@ -1,0 +1,242 @@
+"""The learning rule, the same for basal and apical segments."""
+
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurocompile.maths.arrays import Indices
+from neurocompile.maths.htm.bits import DRAW_RANGE, draw, inner, items
+from neurocompile.maths.htm.checks import FULL
+from neurocompile.maths.htm.zone import (
+    ACTIVE,
+    GROWABLE,
+    NONE,
+    USED,
+    WANTED_ENTRIES,
+    WANTED_SLOTS,
+    WANTED_WIDTH,
+    Zone,
+    add_segment,
+    append_entry,
+    find_entry,
+    potential,
+    remove_entry,
+    remove_segment,
+    reserve_entries,
+)
+
+# How many segments are drawn to find one to evict when the budget is spent.
+EVICTION_DRAWS = 12
+# A role that lasts while one segment grows.
+ON_SEGMENT = 4
+
+Flags = NDArray[np.uint8]
+
+
+@inner
+def matches_better(zone: Zone, slot: int, rival: int) -> bool:
+    """More active synapses, then the lower cell, then the older segment."""
+    if rival == NONE:
+        return True
+    mine, theirs = potential(zone.counts[slot]), potential(zone.counts[rival])
+    if mine != theirs:
+        return mine > theirs
+    if zone.owner[slot] != zone.owner[rival]:
+        return zone.owner[slot] < zone.owner[rival]
+    return zone.birth[slot] < zone.birth[rival]
+
+
+@inner
+def is_matching(zone: Zone, slot: int) -> bool:
+    return potential(zone.counts[slot]) >= zone.rule.matching_threshold
+
+
+@inner
+def make_room(zone: Zone, winners: Indices, won: Flags) -> bool:
+    """Whether `learn` is sure to fit. If not, the zone's totals say what it needs."""
+    rule, totals = zone.rule, zone.totals
+    learners, width = len(winners), rule.sample
+    for slots in (zone.active, zone.stirred):
+        for slot in items(slots):
+            if won[zone.owner[slot]]:
+                width = max(width, zone.length[slot] + rule.sample - potential(zone.counts[slot]))
+    for slot in items(zone.active):
+        learners += won[zone.owner[slot]]
+    slots_wanted = totals[USED] + len(winners)
+    totals[WANTED_SLOTS] = min(slots_wanted, rule.budget or slots_wanted)
+    totals[WANTED_WIDTH] = min(width, rule.max_synapses)
+    totals[WANTED_ENTRIES] = reserve_entries(zone, learners)
+    slots_held, width_held = zone.sources.shape
+    fits = totals[WANTED_SLOTS] <= slots_held and totals[WANTED_WIDTH] <= width_held
+    return fits and totals[WANTED_ENTRIES] == 0
+
+
+@inner
+def learn(
+    zone: Zone, winners: Indices, won: Flags, column_active: Flags, step: int, key: int
+) -> None:
+    """Each winner learns on its active segments, or its best matching one, or a new one."""
+    rule = zone.rule
+    for slot in items(zone.stirred):
+        cell = zone.owner[slot]
+        if not is_matching(zone, slot):
+            continue
+        if won[cell]:
+            if not zone.depolarised[cell] and matches_better(zone, slot, zone.best[cell]):
+                zone.best[cell] = slot
+        elif rule.punishment and not column_active[cell // rule.cells_per_column]:
+            _adapt(zone, slot, -rule.punishment, 0)
+    for slot in items(zone.active):
+        if zone.owner[slot] != NONE and won[zone.owner[slot]]:
+            _reinforce(zone, slot, rule.grow_on_predicted, key)
+    for cell in winners:
+        if zone.best[cell] != NONE:
+            _reinforce(zone, zone.best[cell], np.bool_(True), key)
+    # New segments come last, because making one may evict a segment that was yet to learn.
+    for cell in winners:
+        if zone.best[cell] == NONE and not zone.depolarised[cell] and zone.growable[0]:
+            _evict_for(zone, cell, key)
+            _grow(zone, add_segment(zone, cell, step), rule.sample, key)
+        zone.best[cell] = NONE
+
+
+@inner
+def _reinforce(zone: Zone, slot: int, grows: bool, key: int) -> None:
+    rule = zone.rule
+    _adapt(zone, slot, rule.increment, -rule.decrement)
+    wanted = rule.sample - potential(zone.counts[slot])
+    if grows and wanted > 0 and zone.owner[slot] != NONE:
+        _grow(zone, slot, wanted, key)
+
+
+@inner
+def _adapt(zone: Zone, slot: int, if_active: int, if_silent: int) -> None:
+    sources, permanences = zone.sources[slot], zone.permanences[slot]
+    threshold, kept = zone.rule.connected, 0
+    for place in range(zone.length[slot]):
+        source, before = sources[place], permanences[place]
+        after = min(before + (if_active if zone.roles[source] & ACTIVE else if_silent), FULL)
+        if (before >= threshold) != (after >= threshold):
+            zone.reverse[find_entry(zone.runs, zone.reverse, source, slot)] ^= 1
+            zone.changed[slot] = True
+        if after > 0:
+            sources[kept], permanences[kept] = source, after
+            kept += 1
+        else:
+            remove_entry(zone.runs, zone.reverse, source, slot)
+    zone.length[slot] = kept
+    if kept < zone.rule.fewest_synapses:
+        remove_segment(zone, slot)
+
+
+@inner
+def _grow(zone: Zone, slot: int, wanted: int, key: int) -> None:
+    rule, roles, candidates = zone.rule, zone.roles, zone.candidates
+    sources, permanences = zone.sources[slot], zone.permanences[slot]
+    for source in sources[: zone.length[slot]]:
+        roles[source] |= ON_SEGMENT
+    found = 0
+    for source in items(zone.growable):
+        candidates[found] = source
+        found += not roles[source] & ON_SEGMENT
+    for source in sources[: zone.length[slot]]:
+        roles[source] &= ACTIVE | GROWABLE
+
+    wanted = min(wanted, found)
+    while zone.length[slot] + wanted > rule.max_synapses:
+        if not _drop_weakest_synapse(zone, slot):
+            wanted -= 1
+    # The segment's own key makes its draws independent of the order in which segments learn.
+    cell = zone.owner[slot]
+    key = draw(draw(key, cell // rule.cells_per_column), zone.birth[slot])
+    _thin_candidates(zone, cell, found, wanted, key)
+
+    length, is_connected = zone.length[slot], rule.initial >= rule.connected
+    for place in range(wanted):
+        sources[length + place], permanences[length + place] = candidates[place], rule.initial
+        append_entry(zone.runs, zone.reverse, candidates[place], 2 * slot + is_connected)
+    zone.length[slot] = length + wanted
+    zone.changed[slot] |= is_connected
+
+
+@inner
+def _drop_weakest_synapse(zone: Zone, slot: int) -> bool:
+    """Synapses from growable sources are spared. Returns whether there was another."""
+    sources, permanences = zone.sources[slot], zone.permanences[slot]
+    weakest, lowest = NONE, FULL + 1
+    for place in range(zone.length[slot]):
+        if permanences[place] < lowest and not zone.roles[sources[place]] & GROWABLE:
+            weakest, lowest = place, permanences[place]
+    if weakest == NONE:
+        return False
+    zone.changed[slot] |= lowest >= zone.rule.connected
+    remove_entry(zone.runs, zone.reverse, sources[weakest], slot)
+    zone.length[slot] -= 1
+    for place in range(weakest, zone.length[slot]):
+        sources[place], permanences[place] = sources[place + 1], permanences[place + 1]
+    return True
+
+
+@inner
+def _thin_candidates(zone: Zone, cell: int, found: int, wanted: int, key: int) -> None:
+    """Discard candidates at random until `wanted` are left."""
+    candidates, remoteness, has_topology = zone.candidates, zone.remoteness, zone.rule.spread > 0
+    if has_topology:
+        # With Gumbel noise on the log weights, keeping the nearest is a weighted draw.
+        for place in range(found):
+            uniform = (draw(key, place) + 1) / (DRAW_RANGE + 2)
+            remoteness[place] = _remoteness(zone, cell, candidates[place]) + log(-log(uniform))
+    for last in range(found - 1, wanted - 1, -1):
+        if has_topology:
+            discard = last
+            for place in range(last):
+                if remoteness[place] > remoteness[discard]:
+                    discard = place
+            remoteness[discard] = remoteness[last]
+        else:
+            discard = draw(key, last) % (last + 1)
+        candidates[discard] = candidates[last]
+
+
+@inner
+def _remoteness(zone: Zone, cell: int, source: int) -> float:
+    """Minus the logarithm of the source's Gaussian weight."""
+    rule = zone.rule
+    if source >= len(zone.first):
+        return 0.0
+    here, there = cell // rule.cells_per_column, source // rule.cells_per_column
+    down = here // rule.grid_width - there // rule.grid_width
+    across = here % rule.grid_width - there % rule.grid_width
+    return (down * down + across * across) / (2 * rule.spread * rule.spread)
+
+
+@inner
+def _evict_for(zone: Zone, cell: int, key: int) -> None:
+    """Remove a segment if the cell or the zone has no room for another."""
+    rule, victim, least = zone.rule, NONE, (0, 0, 0)
+    if zone.segment_count[cell] >= rule.max_segments:
+        slot = zone.first[cell]
+        while slot != NONE:
+            worth = _worth(zone, slot, rule.evict_weakest)
+            if victim == NONE or worth < least:
+                victim, least = slot, worth
+            slot = zone.sibling[slot]
+    elif rule.budget and zone.totals[USED] - zone.free[0] >= rule.budget:
+        key = draw(draw(key, cell // rule.cells_per_column), -2 - cell)
+        for number in range(EVICTION_DRAWS):
+            drawn = draw(key, number) % rule.budget
+            worth = _worth(zone, drawn, np.bool_(True))
+            if victim == NONE or worth < least:
+                victim, least = drawn, worth
+    if victim != NONE:
+        remove_segment(zone, victim)
+
+
+@inner
+def _worth(zone: Zone, slot: int, by_strength: bool) -> tuple[int, int, int]:
+    strength = 0
+    if by_strength:
+        for place in range(zone.length[slot]):
+            strength += zone.permanences[slot, place] * zone.permanences[slot, place]
+    return strength, zone.stamp[slot], zone.birth[slot]

@@ -1,0 +1,259 @@
+"""The segments of one dendritic zone as flat arrays, and the kernels that keep them consistent.
+
+A segment lives in a slot, and its synapses in that slot's row, oldest first. The reverse index
+lists, for each source, the segments that hear it: each entry is 2 * slot + connected.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.htm.bits import inner, items, kernel, prefetch, push, refill
+
+NONE = -1
+# Zone.totals: slots ever used, segments ever made, the end of the used part of the index, and
+# what the last step that found too little room asked for.
+USED, MADE, INDEX_END, WANTED_SLOTS, WANTED_WIDTH, WANTED_ENTRIES = range(6)
+# Zone.runs
+START, LENGTH, CAPACITY = range(3)
+# Zone.roles
+ACTIVE, GROWABLE = 1, 2
+# How many sources ahead the index is fetched, and how many of its entries fill a cache line.
+LOOKAHEAD, LINE = 6, 16
+
+
+class Rule(NamedTuple):
+    """A zone's parameters as kernels read them. A limit or option that is off is 0."""
+
+    cells_per_column: int
+    activation_threshold: int
+    matching_threshold: int
+    lowered_threshold: int
+    sample: int
+    initial: int
+    connected: int
+    increment: int
+    decrement: int
+    punishment: int
+    max_segments: int
+    max_synapses: int
+    fewest_synapses: int
+    budget: int
+    grow_on_predicted: bool
+    evict_weakest: bool
+    grid_width: int
+    spread: float
+
+
+class Zone(NamedTuple):
+    rule: Rule
+    totals: Indices
+    # By slot.
+    owner: NDArray[np.int32]  # NONE if the slot is free
+    sibling: Indices  # the owner's next segment
+    birth: Indices  # how many segments were made before it
+    stamp: Indices  # the step when it was made or last active
+    length: NDArray[np.int16]
+    sources: NDArray[np.int32]
+    permanences: NDArray[np.int16]
+    counts: NDArray[np.uint16]  # 256 * active connected synapses + all active synapses
+    changed: NDArray[np.bool_]  # in a way that a target would have to hear of
+    # Stacks of slots.
+    free: Indices  # descending, so that the choice of a slot does not depend on history
+    stirred: Indices  # those with enough active synapses to matter
+    active: Indices
+    # By cell.
+    first: Indices
+    segment_count: NDArray[np.int32]
+    depolarised: NDArray[np.uint8]
+    best: Indices  # its best matching segment, while a step needs it; otherwise NONE
+    # By source.
+    runs: Indices
+    roles: NDArray[np.uint8]
+    reverse: NDArray[np.uint32]
+    # Stacks of sources, and space to choose among them.
+    heard: Indices
+    growable: Indices
+    candidates: Indices
+    remoteness: Array
+
+
+@inner
+def potential(counts: Any) -> int:
+    return counts & 255
+
+
+@inner
+def connected(counts: Any) -> int:
+    return counts >> 8
+
+
+@inner
+def append_entry(runs: Indices, index: Any, source: int, entry: int) -> None:
+    index[runs[source, START] + runs[source, LENGTH]] = entry
+    runs[source, LENGTH] += 1
+
+
+@inner
+def find_entry(runs: Indices, index: Any, source: int, slot: int) -> int:
+    place = runs[source, START] + runs[source, LENGTH] - 1
+    while np.int64(index[place]) >> 1 != slot:
+        place -= 1
+    return place
+
+
+@inner
+def remove_entry(runs: Indices, index: Any, source: int, slot: int) -> None:
+    place = find_entry(runs, index, source, slot)
+    runs[source, LENGTH] -= 1
+    index[place] = index[runs[source, START] + runs[source, LENGTH]]
+
+
+@inner
+def reserve_entries(zone: Zone, extra: int) -> int:
+    """Let each growable source take `extra` more synapses.
+
+    Returns 0, or if the index is too full, how many spare entries a rebuilt one will need.
+    """
+    runs, index, needed, fits = zone.runs, zone.reverse, 0, True
+    for source in items(zone.growable):
+        start, length, end = runs[source, START], runs[source, LENGTH], zone.totals[INDEX_END]
+        capacity = (length + extra) * 3 // 2
+        needed += capacity
+        if length + extra <= runs[source, CAPACITY]:
+            continue
+        if end + capacity > len(index):
+            fits = False
+            continue
+        for offset in range(length):
+            index[end + offset] = index[start + offset]
+        runs[source, START], runs[source, CAPACITY] = end, capacity
+        zone.totals[INDEX_END] = end + capacity
+    return 0 if fits else needed
+
+
+@kernel
+def measure_runs(zone: Zone) -> int:
+    """Lay out an empty index that fits the rows with some slack, and return its size."""
+    runs, end = zone.runs, 0
+    for source in range(len(runs)):
+        capacity = runs[source, LENGTH] * 5 // 4
+        runs[source, START], runs[source, LENGTH], runs[source, CAPACITY] = end, 0, capacity
+        end += capacity
+    zone.totals[INDEX_END] = end
+    return end
+
+
+@kernel
+def fill_index(zone: Zone) -> None:
+    for slot in range(zone.totals[USED]):
+        for place in range(zone.length[slot]):
+            entry = 2 * slot + (zone.permanences[slot, place] >= zone.rule.connected)
+            append_entry(zone.runs, zone.reverse, zone.sources[slot, place], entry)
+
+
+@inner
+def attach(zone: Zone, slot: int, cell: int) -> None:
+    zone.owner[slot], zone.sibling[slot] = cell, zone.first[cell]
+    zone.first[cell] = slot
+    zone.segment_count[cell] += 1
+
+
+@kernel
+def attach_all(zone: Zone) -> None:
+    for slot in range(zone.totals[USED] - 1, -1, -1):
+        if zone.owner[slot] == NONE:
+            push(zone.free, slot)
+        else:
+            attach(zone, slot, zone.owner[slot])
+
+
+@inner
+def add_segment(zone: Zone, cell: int, step: int) -> int:
+    if zone.free[0]:
+        slot = zone.free[zone.free[0]]
+        zone.free[0] -= 1
+    else:
+        slot = zone.totals[USED]
+        zone.totals[USED] += 1
+    attach(zone, slot, cell)
+    zone.birth[slot], zone.stamp[slot], zone.changed[slot] = zone.totals[MADE], step, True
+    zone.totals[MADE] += 1
+    return slot
+
+
+@inner
+def remove_segment(zone: Zone, slot: int) -> None:
+    for place in range(zone.length[slot]):
+        remove_entry(zone.runs, zone.reverse, zone.sources[slot, place], slot)
+    cell = zone.owner[slot]
+    if zone.first[cell] == slot:
+        zone.first[cell] = zone.sibling[slot]
+    else:
+        before = zone.first[cell]
+        while zone.sibling[before] != slot:
+            before = zone.sibling[before]
+        zone.sibling[before] = zone.sibling[slot]
+    zone.segment_count[cell] -= 1
+    zone.owner[slot], zone.length[slot], zone.changed[slot] = NONE, 0, True
+    free = zone.free
+    free[0] += 1
+    place = free[0]
+    while place > 1 and free[place - 1] < slot:
+        free[place] = free[place - 1]
+        place -= 1
+    free[place] = slot
+
+
+@kernel
+def listen(zone: Zone, heard: Indices, growable: Indices, outside: Indices, offset: int) -> None:
+    """Count each segment's active synapses. Outside bits are both heard and growable."""
+    zone.roles[:] = 0
+    refill(zone.heard, heard)
+    refill(zone.growable, growable)
+    for bit in outside:
+        push(zone.heard, offset + bit)
+        push(zone.growable, offset + bit)
+    for source in items(zone.heard):
+        zone.roles[source] = ACTIVE
+    for source in items(zone.growable):
+        zone.roles[source] |= GROWABLE
+    _count(zone)
+    zone.active[0] = 0
+    for slot in items(zone.stirred):
+        if connected(zone.counts[slot]) >= zone.rule.activation_threshold:
+            push(zone.active, slot)
+
+
+@inner
+def _count(zone: Zone) -> None:
+    rule, counts, runs, stirred = zone.rule, zone.counts, zone.runs, zone.stirred
+    enough = min(rule.matching_threshold, rule.lowered_threshold or rule.matching_threshold)
+    counts[: zone.totals[USED]] = 0
+    heard, stirred[0] = items(zone.heard), 0
+    for number in range(len(heard)):
+        # Runs are short and scattered, so waiting for memory would cost more than counting.
+        coming = heard[min(number + LOOKAHEAD, len(heard) - 1)]
+        for offset in range(0, min(runs[coming, LENGTH] + LINE - 1, 8 * LINE), LINE):
+            prefetch(zone.reverse, runs[coming, START] + offset)
+        start = runs[heard[number], START]
+        entries = zone.reverse[start : start + runs[heard[number], LENGTH]]
+        for place in range(len(entries)):
+            entry = entries[place]
+            slot = entry >> 1
+            total = counts[slot] + 1 + ((entry & 1) << 8)
+            counts[slot] = total
+            if total & 255 == enough:
+                push(stirred, np.int64(slot))
+
+
+@kernel
+def depolarise(zone: Zone, learning: bool, step: int) -> None:
+    """Mark the cells that own an active segment."""
+    zone.depolarised[:] = 0
+    for slot in items(zone.active):
+        zone.depolarised[zone.owner[slot]] = 1
+        if learning:
+            zone.stamp[slot] = step
