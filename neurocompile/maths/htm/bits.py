@@ -21,8 +21,10 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 kernel: Any = njit(**_OPTIONS)
-# Python cannot call these; sparing their wrappers shortens the first compilation.
-inner: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+# Only kernels call these two kinds. A real call copies every array's header, so helpers are inlined
+# unless they are large enough that their copies would slow the first compilation.
+large: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+inner: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
 
 DRAW_RANGE = 2**53
 

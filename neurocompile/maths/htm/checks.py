@@ -89,7 +89,7 @@ class Saved:
     def real(
         self, name: str, shape: tuple[int | None, ...], least: float = -inf, most: float = inf
     ) -> Array:
-        return self._array(name, shape, "f", least, most).astype(np.float64, copy=False)
+        return self._array(name, shape, "f", least, most).astype(np.float64)
 
     def count(self, name: str) -> int:
         return int(self.whole(name, (), 0, MOST_STEPS))

@@ -91,8 +91,8 @@ class Predictor:
         self.parameters = parameters
         self.classifier = Classifier(parameters.classifier)
         self.probabilities = self.classifier.infer(NO_BITS)
-        self._values = np.zeros(parameters.buckets)
-        self._seen = np.zeros(parameters.buckets, np.bool_)
+        self._values: Array = np.zeros(parameters.buckets)
+        self._seen: NDArray[np.bool_] = np.zeros(parameters.buckets, np.bool_)
         self._history: deque[Indices] = deque(maxlen=parameters.horizon + 1)
 
     def step(self, bits: ArrayLike, value: float, learn: bool = True) -> float:

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from neurocompile.maths.arrays import Indices
 from neurocompile.maths.htm.bits import draw, inner, items, kernel, push
 from neurocompile.maths.htm.learning import Flags, is_matching, learn, make_room, matches_better

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurocompile.maths.arrays import Indices
-from neurocompile.maths.htm.bits import DRAW_RANGE, draw, inner, items
+from neurocompile.maths.htm.bits import DRAW_RANGE, draw, inner, items, large, prefetch
 from neurocompile.maths.htm.checks import FULL
 from neurocompile.maths.htm.zone import (
     ACTIVE,
     GROWABLE,
+    LINE,
+    LOOKAHEAD,
     NONE,
     USED,
     WANTED_ENTRIES,
@@ -21,7 +23,7 @@ from neurocompile.maths.htm.zone import (
     append_entry,
     find_entry,
     potential,
-    remove_entry,
+    remove_entries,
     remove_segment,
     reserve_entries,
 )
@@ -77,8 +79,10 @@ def learn(
     zone: Zone, winners: Indices, won: Flags, column_active: Flags, step: int, key: int
 ) -> None:
     """Each winner learns on its active segments, or its best matching one, or a new one."""
-    rule = zone.rule
-    for slot in items(zone.stirred):
+    rule, stirred = zone.rule, items(zone.stirred)
+    for number in range(len(stirred)):
+        _fetch_row(zone, stirred[min(number + LOOKAHEAD, len(stirred) - 1)])
+        slot = stirred[number]
         cell = zone.owner[slot]
         if not is_matching(zone, slot):
             continue
@@ -102,6 +106,13 @@ def learn(
 
 
 @inner
+def _fetch_row(zone: Zone, slot: int) -> None:
+    for place in range(0, zone.length[slot] + LINE - 1, LINE):
+        prefetch(zone.sources[slot], place)
+        prefetch(zone.permanences[slot], place)
+
+
+@large
 def _reinforce(zone: Zone, slot: int, grows: bool, key: int) -> None:
     rule = zone.rule
     _adapt(zone, slot, rule.increment, -rule.decrement)
@@ -113,24 +124,44 @@ def _reinforce(zone: Zone, slot: int, grows: bool, key: int) -> None:
 @inner
 def _adapt(zone: Zone, slot: int, if_active: int, if_silent: int) -> None:
     sources, permanences = zone.sources[slot], zone.permanences[slot]
-    threshold, kept = zone.rule.connected, 0
-    for place in range(zone.length[slot]):
-        source, before = sources[place], permanences[place]
-        after = min(before + (if_active if zone.roles[source] & ACTIVE else if_silent), FULL)
-        if (before >= threshold) != (after >= threshold):
-            zone.reverse[find_entry(zone.runs, zone.reverse, source, slot)] ^= 1
-            zone.changed[slot] = True
-        if after > 0:
-            sources[kept], permanences[kept] = source, after
-            kept += 1
-        else:
-            remove_entry(zone.runs, zone.reverse, source, slot)
-    zone.length[slot] = kept
-    if kept < zone.rule.fewest_synapses:
+    threshold, length, changes = zone.rule.connected, zone.length[slot], zone.scratch
+    for place in range(length):
+        is_active = zone.roles[np.uint32(sources[place])] & ACTIVE
+        changes[place] = if_silent + is_active * (if_active - if_silent)
+    # No branches and narrow integers, so that the usual case vectorises.
+    lowest, crossed = np.int32(FULL), False
+    for place in range(length):
+        before = permanences[place]
+        after = min(np.int32(before + changes[place]), np.int32(FULL))
+        flips = (before >= np.int32(threshold)) != (after >= np.int32(threshold))
+        permanences[place], changes[place] = after, flips
+        lowest, crossed = min(lowest, after), crossed | flips
+    if crossed:
+        zone.changed[slot] = True
+        for place in range(length):
+            if changes[place]:
+                zone.reverse[find_entry(zone.runs, zone.reverse, sources[place], slot)] ^= 1
+    if lowest <= 0:
+        _prune(zone, slot)
+    if zone.length[slot] < zone.rule.fewest_synapses:
         remove_segment(zone, slot)
 
 
-@inner
+@large
+def _prune(zone: Zone, slot: int) -> None:
+    """Remove the synapses that have no permanence left."""
+    sources, permanences, lost = zone.sources[slot], zone.permanences[slot], zone.scratch
+    kept = losses = 0
+    for place in range(zone.length[slot]):
+        source, permanence = sources[place], permanences[place]
+        sources[kept], permanences[kept], lost[losses] = source, permanence, source
+        kept += permanence > 0
+        losses += permanence <= 0
+    zone.length[slot] = kept
+    remove_entries(zone, lost[:losses], slot)
+
+
+@large
 def _grow(zone: Zone, slot: int, wanted: int, key: int) -> None:
     rule, roles, candidates = zone.rule, zone.roles, zone.candidates
     sources, permanences = zone.sources[slot], zone.permanences[slot]
@@ -144,9 +175,9 @@ def _grow(zone: Zone, slot: int, wanted: int, key: int) -> None:
         roles[source] &= ACTIVE | GROWABLE
 
     wanted = min(wanted, found)
-    while zone.length[slot] + wanted > rule.max_synapses:
-        if not _drop_weakest_synapse(zone, slot):
-            wanted -= 1
+    excess = zone.length[slot] + wanted - rule.max_synapses
+    if excess > 0:
+        wanted -= excess - _drop_weakest_synapses(zone, slot, excess)
     # The segment's own key makes its draws independent of the order in which segments learn.
     cell = zone.owner[slot]
     key = draw(draw(key, cell // rule.cells_per_column), zone.birth[slot])
@@ -161,21 +192,23 @@ def _grow(zone: Zone, slot: int, wanted: int, key: int) -> None:
 
 
 @inner
-def _drop_weakest_synapse(zone: Zone, slot: int) -> bool:
-    """Synapses from growable sources are spared. Returns whether there was another."""
+def _drop_weakest_synapses(zone: Zone, slot: int, most: int) -> int:
+    """Synapses from growable sources are spared. Returns how many were dropped."""
     sources, permanences = zone.sources[slot], zone.permanences[slot]
-    weakest, lowest = NONE, FULL + 1
+    order, found = zone.scratch, 0
     for place in range(zone.length[slot]):
-        if permanences[place] < lowest and not zone.roles[sources[place]] & GROWABLE:
-            weakest, lowest = place, permanences[place]
-    if weakest == NONE:
-        return False
-    zone.changed[slot] |= lowest >= zone.rule.connected
-    remove_entry(zone.runs, zone.reverse, sources[weakest], slot)
-    zone.length[slot] -= 1
-    for place in range(weakest, zone.length[slot]):
-        sources[place], permanences[place] = sources[place + 1], permanences[place + 1]
-    return True
+        # One number that sorts by permanence and then by age.
+        order[found] = permanences[place] << 8 | place
+        found += not zone.roles[sources[place]] & GROWABLE
+    for number in range(found):
+        weaker = np.int32(0)
+        for other in range(found):
+            weaker = np.int32(weaker + (order[other] < order[number]))
+        place, drops = order[number] & 255, weaker < most
+        zone.changed[slot] |= drops & (permanences[place] >= zone.rule.connected)
+        permanences[place] *= not drops
+    _prune(zone, slot)
+    return min(found, most)
 
 
 @inner

@@ -80,8 +80,10 @@ class SpatialPooler:
         self._changes = units(parameters.increment), units(parameters.decrement)
         self._density = parameters.active_columns / columns
         self._shape = columns, parameters.inputs
-        self.boosts = np.ones(columns)
-        self.active_duty, self.overlap_duty, self._least_duty = np.zeros((3, columns))
+        self.boosts: Array = np.ones(columns)
+        self.active_duty: Array = np.zeros(columns)
+        self.overlap_duty: Array = np.zeros(columns)
+        self._least_duty: Array = np.zeros(columns)
         self._overlaps = np.zeros(columns, np.int32)
         self._scores = np.zeros(columns)
         self._change = np.zeros(parameters.inputs, np.int16)

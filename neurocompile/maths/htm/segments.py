@@ -190,4 +190,5 @@ class Segments:
             growable=new_stack(sources),
             candidates=np.zeros(sources, np.int64),
             remoteness=np.zeros(sources),
+            scratch=np.zeros(self.rule.max_synapses, np.int32),
         )

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile.maths.htm.bits import inner, items, kernel, prefetch, push, refill
+from neurocompile.maths.htm.bits import inner, items, kernel, large, prefetch, push, refill
 
 NONE = -1
 # Zone.totals: slots ever used, segments ever made, the end of the used part of the index, and
@@ -20,8 +20,9 @@ USED, MADE, INDEX_END, WANTED_SLOTS, WANTED_WIDTH, WANTED_ENTRIES = range(6)
 START, LENGTH, CAPACITY = range(3)
 # Zone.roles
 ACTIVE, GROWABLE = 1, 2
-# How many sources ahead the index is fetched, and how many of its entries fill a cache line.
-LOOKAHEAD, LINE = 6, 16
+LOOKAHEAD = 6  # how many runs or rows ahead memory is fetched
+LINE, FETCHED_LINES = 16, 6  # a cache line holds 16 entries
+SEARCH_BLOCK = 128
 
 
 class Rule(NamedTuple):
@@ -78,6 +79,7 @@ class Zone(NamedTuple):
     growable: Indices
     candidates: Indices
     remoteness: Array
+    scratch: NDArray[np.int32]  # as long as the longest row
 
 
 @inner
@@ -98,17 +100,37 @@ def append_entry(runs: Indices, index: Any, source: int, entry: int) -> None:
 
 @inner
 def find_entry(runs: Indices, index: Any, source: int, slot: int) -> int:
-    place = runs[source, START] + runs[source, LENGTH] - 1
-    while np.int64(index[place]) >> 1 != slot:
-        place -= 1
-    return place
+    start, end = runs[source, START], runs[source, START] + runs[source, LENGTH]
+    wanted = np.uint32(2 * slot + 1)
+    # Searching a block without branches lets it vectorise.
+    while True:
+        first = max(start, end - SEARCH_BLOCK)
+        block, found = index[first:end], np.uint32(0)
+        for place in range(len(block)):
+            is_wanted = np.uint32(block[place] | 1) == wanted
+            found = np.uint32(found | (place + 1) * is_wanted)
+        if found:
+            return first + np.int64(found) - 1  # type: ignore[return-value]
+        end = first
 
 
 @inner
-def remove_entry(runs: Indices, index: Any, source: int, slot: int) -> None:
-    place = find_entry(runs, index, source, slot)
-    runs[source, LENGTH] -= 1
-    index[place] = index[runs[source, START] + runs[source, LENGTH]]
+def remove_entries(zone: Zone, sources: Any, slot: int) -> None:
+    runs, index = zone.runs, zone.reverse
+    for source in sources:
+        _fetch_run(zone, source)
+    for source in sources:
+        place = find_entry(runs, index, source, slot)
+        runs[source, LENGTH] -= 1
+        index[place] = index[runs[source, START] + runs[source, LENGTH]]
+
+
+@inner
+def _fetch_run(zone: Zone, source: int) -> None:
+    """Runs are short and scattered, so waiting for memory would cost more than reading them."""
+    start, length = zone.runs[source, START], zone.runs[source, LENGTH]
+    for line in range(FETCHED_LINES):
+        prefetch(zone.reverse, start + min(line * LINE, length))
 
 
 @inner
@@ -184,10 +206,9 @@ def add_segment(zone: Zone, cell: int, step: int) -> int:
     return slot
 
 
-@inner
+@large
 def remove_segment(zone: Zone, slot: int) -> None:
-    for place in range(zone.length[slot]):
-        remove_entry(zone.runs, zone.reverse, zone.sources[slot, place], slot)
+    remove_entries(zone, zone.sources[slot, : zone.length[slot]], slot)
     cell = zone.owner[slot]
     if zone.first[cell] == slot:
         zone.first[cell] = zone.sibling[slot]
@@ -234,18 +255,15 @@ def _count(zone: Zone) -> None:
     counts[: zone.totals[USED]] = 0
     heard, stirred[0] = items(zone.heard), 0
     for number in range(len(heard)):
-        # Runs are short and scattered, so waiting for memory would cost more than counting.
-        coming = heard[min(number + LOOKAHEAD, len(heard) - 1)]
-        for offset in range(0, min(runs[coming, LENGTH] + LINE - 1, 8 * LINE), LINE):
-            prefetch(zone.reverse, runs[coming, START] + offset)
+        _fetch_run(zone, heard[min(number + LOOKAHEAD, len(heard) - 1)])
         start = runs[heard[number], START]
         entries = zone.reverse[start : start + runs[heard[number], LENGTH]]
         for place in range(len(entries)):
             entry = entries[place]
-            slot = entry >> 1
+            slot = np.uint32(entry >> 1)
             total = counts[slot] + 1 + ((entry & 1) << 8)
             counts[slot] = total
-            if total & 255 == enough:
+            if np.uint8(total) == np.uint8(enough):
                 push(stirred, np.int64(slot))
 
 
