@@ -16,7 +16,8 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
-from neurocompile.maths.arrays import Array
+from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.htm import TemporalMemory
 from neurocompile.maths.neurons import count_spikes
 
 Fidelity = Literal["intent", "literal"]
@@ -128,6 +129,29 @@ class Executable(Protocol):
         """A new device, at time zero."""
 
 
+class LayerCircuit(Protocol):
+    """The cells and segments of a sequence memory, as spiking units on a target.
+
+    It computes their activity. The memory that it was made from stays on the host, keeps the
+    permanences and learns. A symbol is `fire`, then the memory's own `fire`, then `predict`.
+    """
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """For the report, as for an executable."""
+
+    def fire(self, columns: Indices, feedback: Indices) -> tuple[Indices, Indices]:
+        """The active cells, and the active apical segments."""
+
+    def predict(self, context: Indices) -> Indices:
+        """Take in the synapses that learning has changed; give the active basal segments."""
+
+    def reload(self) -> None:
+        """Take everything from the memory afresh: it was reset or restored, or cells died."""
+
+    def close(self) -> None: ...
+
+
 class Target:
     """The base of every target. Its options are the keywords of its constructor."""
 
@@ -140,6 +164,10 @@ class Target:
 
     def lower(self, circuit: Graph) -> Executable:
         raise NotImplementedError
+
+    def lower_layer(self, memory: TemporalMemory, learns: bool) -> LayerCircuit | None:
+        """None if the memory is to compute its own activity, as on the reference engine."""
+        return None
 
     def revive(self, stored: Any) -> Executable:
         """The executable whose `stored` attribute that was."""

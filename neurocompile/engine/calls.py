@@ -4,7 +4,7 @@ import numpy as np
 
 from neurocompile.errors import Error, RunError
 from neurocompile.ir.nodes import Host, Map
-from neurocompile.maths.arrays import Array
+from neurocompile.maths.arrays import Array, as_real
 
 
 def begin(node: Host | Map) -> None:
@@ -17,7 +17,13 @@ def begin(node: Host | Map) -> None:
             f"Bind it again: nc.load(path, functions={{{node.name!r}: function}})."
         )
     if hasattr(node.call, "reset"):
-        node.call.reset()
+        try:
+            node.call.reset()
+        except Exception as error:
+            raise RunError(
+                f"{node.origin}: its reset() failed ({type(error).__name__}: {error}).\n"
+                "It must take no arguments, and put the function back to time zero."
+            ) from error
 
 
 def call(node: Host | Map, time: float, value: Array) -> Array:
@@ -43,7 +49,7 @@ def ask(host: Host, time: float, value: Array) -> Array:
     assert host.call is not None
     try:
         answer = host.call(time, value)
-        result = np.array(answer if host.size_out else (), dtype=float).ravel()
+        result = as_real(answer if host.size_out else ()).flatten()
     except Error:
         raise
     except Exception as error:

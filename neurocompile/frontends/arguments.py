@@ -13,7 +13,7 @@ from neurocompile.ir.neurons import LIF, Neuron, ReLU
 from neurocompile.ir.synapses import Lowpass, Synapse
 from neurocompile.ir.values import Box, Function, Origin, Uniform
 from neurocompile.ir.verify import require, require_finite
-from neurocompile.maths.arrays import Array, diagonal
+from neurocompile.maths.arrays import Array, as_real, diagonal
 
 NEURONS: dict[str, Neuron] = {
     "lif": LIF(),
@@ -34,9 +34,7 @@ def caller() -> str:
 def as_numbers(origin: Origin, field: str, values: Any) -> Array:
     """A copy, so that later changes to the user's array leave the model alone."""
     try:
-        if np.iscomplexobj(values):
-            raise TypeError("they are complex")
-        return np.array(values.toarray() if issparse(values) else values, dtype=float)
+        return as_real(values.toarray() if issparse(values) else values).copy()
     except (TypeError, ValueError) as error:
         raise ModelError(
             f"{origin}: {field} is not made of real numbers ({error}).\nGive a number or an array."
@@ -61,11 +59,11 @@ def as_synapse(origin: Origin, synapse: Synapse | float | None) -> Synapse | Non
     return Lowpass(float(synapse)) if synapse else None
 
 
-def as_steps(origin: Origin, delay: float, dt: float) -> int:
-    steps = delay / dt if isinstance(delay, Real) else np.nan
+def as_steps(origin: Origin, field: str, seconds: float, dt: float) -> int:
+    steps = seconds / dt if isinstance(seconds, Real) else np.nan
     whole = 0 <= steps < np.inf and abs(steps - round(steps)) < 1e-6
     way_out = f"Use a whole number of steps of {dt:g} s"
-    require(whole, origin, f"its delay is {delay!r} s", way_out)
+    require(whole, origin, f"its {field} is {seconds!r} s", way_out)
     return round(steps)
 
 
@@ -73,7 +71,8 @@ def as_range(origin: Origin, bounds: Any, size: int) -> Box | None:
     """(low, high), each a number or one per dimension; a single number r stands for (-r, r)."""
     if bounds is None:
         return None
-    pair = (-bounds, bounds) if isinstance(bounds, Real) else bounds
+    is_single = isinstance(bounds, Real) or getattr(bounds, "shape", None) == ()
+    pair = (-bounds, bounds) if is_single else bounds
     way_out = f"Give (low, high), each a number or {size} of them"
     require(hasattr(pair, "__len__") and len(pair) == 2, origin, f"range is {bounds!r}", way_out)
     low, high = (as_numbers(origin, "range", end) for end in pair)
@@ -97,7 +96,7 @@ def as_function(origin: Origin, call: Any, size_in: int) -> Function:
     for value in (0.0, 0.5, 1.0):
         try:
             with np.errstate(all="ignore"):
-                return Function(origin, np.array(call(np.full(size_in, value)), float).size, call)
+                return Function(origin, as_real(call(np.full(size_in, value))).size, call)
         except Exception as error:
             failure = failure or error
     raise ModelError(

@@ -7,19 +7,25 @@ import numpy as np
 
 from neurocompile.errors import InputError
 from neurocompile.ir.nodes import Input
-from neurocompile.ir.signals import FunctionOfTime, Signal, Steps, Table
-from neurocompile.maths.arrays import Array
+from neurocompile.ir.signals import FunctionOfTime, Signal, Sine, Steps, Table
+from neurocompile.maths.arrays import Array, as_real
 
 
 def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
     """`rate` is the number of rows a second, for an array or a file; by default, one a step."""
-    if rate is not None and not 0 < rate < np.inf:
-        raise InputError(f"{node.origin}: the rate is {rate}.\nUse a number of rows a second.")
+    if rate is not None and not (isinstance(rate, int | float | np.number) and 0 < rate < np.inf):
+        raise InputError(f"{node.origin}: the rate is {rate!r}.\nUse a number of rows a second.")
     if isinstance(data, str | os.PathLike):
         from neurocompile.frontends.tables import read_table
 
         table = read_table(data, node, rate)
         return Table(as_rows(node, table.values), table.rate, table.times)
+    if isinstance(data, Sine | Steps):
+        first = data.rows(np.zeros(1, np.int64), 1.0, node.size)
+        if first.shape[1] not in (1, node.size):
+            raise InputError(
+                f"{node.origin}: its signal has {first.shape[1]} dimensions.\nGive it {node.size}."
+            )
     if isinstance(data, Signal):
         return data
     if callable(data):
@@ -38,9 +44,7 @@ def is_constant(node: Input, data: Any) -> bool:
 def as_rows(node: Input, data: Any) -> Array:
     """Finite numbers, of shape (rows, size)."""
     try:
-        if np.iscomplexobj(data):
-            raise TypeError("they are complex")
-        rows = np.asarray(data, dtype=float)
+        rows = as_real(data)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{node.origin}: its data are not real numbers ({error}).\n"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from neurocompile.ir.nodes import (
     Node,
     Population,
     Probe,
+    Segments,
     Sum,
     Tuning,
 )
@@ -139,6 +141,32 @@ class Model:
         block = Lti(name=name, origin=origin, A=a, B=b, C=c, D=d, neurons=neurons)
         return self._add(replace(block, tuning=tuning, synapse=feedback, range=bounds))
 
+    def segments(
+        self,
+        name: str,
+        owners: Port,
+        *,
+        threshold: int,
+        window: float = 0.005,
+        plateau: float = 0.05,
+        current: ArrayLike = 0.5,
+    ) -> Port:
+        """A dendritic segment on each neuron of `owners`, such as `x.neurons[[0, 0, 3]]`.
+
+        Connect spikes to it, with a transform that has a 1 for each synapse. When `threshold`
+        spikes arrive within `window` seconds, its neuron gets `current` for `plateau` seconds.
+        """
+        origin, neurons = self._origin("segments", name), self._port(owners)
+        neurons = neurons if neurons.input == CURRENT else neurons.neurons
+        size = neurons.writer().shape[1]
+        times = {"window": window, "plateau": plateau}
+        steps = {key: arguments.as_steps(origin, key, time, self.dt) for key, time in times.items()}
+        node = Segments(name=name, origin=origin, size=size, threshold=threshold, **steps)
+        edge = self._edge(origin, Port(node), neurons, None, None, current, self.dt)
+        handle = self._add(node)
+        self._edges.append(edge)
+        return handle
+
     def sum(self, name: str, dimensions: int = 1) -> Port:
         """A junction that passes on the sum of what arrives. It has no neurons."""
         return self._add(Sum(name=name, origin=self._origin("sum", name), size=dimensions))
@@ -167,13 +195,17 @@ class Model:
         source: Port | str,
         target: Port | str,
         *,
-        synapse: Synapse | float | None = 0.005,
+        synapse: Synapse | float | EllipsisType | None = ...,
         function: Callable[[Array], Any] | None = None,
         transform: ArrayLike | None = None,
         delay: float = 0.0,
     ) -> None:
-        """target += synapse(transform @ function(source)), `delay` seconds later."""
+        """target += synapse(transform @ function(source)), `delay` seconds later.
+
+        By default the synapse is a 5 ms low-pass filter, or none where the target counts events.
+        """
         start, end = self._port(source), self._port(target)
+        synapse = end.node.usual_synapse if isinstance(synapse, EllipsisType) else synapse
         origin = Origin("connection", f"{start.name} -> {end.name}", arguments.caller())
         edge = self._edge(origin, start, end, synapse, function, transform, delay)
         verify_edge(edge, start.node, end.node)
@@ -270,6 +302,6 @@ class Model:
             function=mapping,
             transform=csr_array(weights if mapping else weights @ reader),
             synapse=arguments.as_synapse(origin, synapse),
-            delay=arguments.as_steps(origin, delay, self.dt),
+            delay=arguments.as_steps(origin, "delay", delay, self.dt),
             origins=(origin,),
         )

@@ -28,25 +28,39 @@ class Port:
     @property
     def neurons(self) -> "Port":
         """Takes a current for each neuron, in units of the radius; gives activities in Hz."""
-        return Port(self.node, SPIKES, CURRENT, per_second=True)
+        return self._face(SPIKES, CURRENT, per_second=True)
 
     @property
     def spikes(self) -> "Port":
         """Gives the number of spikes that each neuron fires in a step."""
-        return Port(self.node, SPIKES, SPIKES)
+        return self._face(SPIKES, SPIKES)
 
     @property
     def voltage(self) -> "Port":
         """Gives each neuron's voltage, with 1 at the threshold."""
-        return Port(self.node, VOLTAGE, VOLTAGE)
+        return self._face(VOLTAGE, VOLTAGE)
 
     @property
     def state(self) -> "Port":
         """Gives x, of an LTI block."""
-        return Port(self.node, STATE, STATE)
+        return self._face(STATE, STATE)
 
     def __getitem__(self, key: Any) -> "Port":
         return replace(self, keys=(*self.keys, key))
+
+    # Indexing never fails at once, so Python's way to iterate would never end.
+    __iter__ = None
+
+    def __repr__(self) -> str:
+        return f"<{self.node.origin.part}>"
+
+    def _face(self, output: str, input: str, per_second: bool = False) -> "Port":
+        if self.keys:
+            raise ModelError(
+                f"{self.node.origin}: a slice of its dimensions has no {output} of its own.\n"
+                f"Slice afterwards, as in x.{output}[:2]."
+            )
+        return Port(self.node, output, input, per_second)
 
     def reader(self, dt: float) -> csr_array:
         """The matrix from all that the node gives to what this handle stands for."""
@@ -65,7 +79,7 @@ class Port:
         for key in self.keys:
             try:
                 chosen = np.ravel(entries[key])
-            except IndexError:
+            except (IndexError, TypeError):
                 chosen = entries[:0]
             if not chosen.size:
                 raise ModelError(

@@ -7,7 +7,7 @@ belong to both levels. A field that is None was left open, for the compiler to c
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -31,6 +31,9 @@ NEURON_PORTS = (CURRENT, SPIKES, VOLTAGE)
 class Node:
     name: str
     origin: Origin
+
+    # The synapse of a connection to it that names none. Nodes that count events take no filter.
+    usual_synapse: ClassVar[float | None] = 0.005
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -111,7 +114,6 @@ class Map(Node):
 
     size_in: int
     function: Function
-    range: Box | None = None
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -153,6 +155,8 @@ class Domain:
     is_ball: bool = False
     # Nothing proves that the value stays inside, so a run has to watch it.
     is_assumed: bool = False
+    # It leaves out the first moments of a run, in which filters rise from zero.
+    is_settled: bool = False
     # Decoding may lean on a constant. Not so where silent neurons must decode to zero.
     takes_offset: bool = False
     # The largest magnitude that arrives ahead of the synapses, where that is known.
@@ -212,6 +216,31 @@ class Lti(Node):
     def outputs(self) -> dict[str, int]:
         values = {VALUE: len(self.C), STATE: len(self.A)}
         return values | neuron_outputs(self.tuning.neuron, self.neurons)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Segments(Node):
+    """Dendritic segments, which detect coincidences. Each gives 1 during a plateau, and else 0.
+
+    A segment adds up the spikes that reach it over `window` steps. Two steps after the spike that
+    brings that count to `threshold`, a plateau of `plateau` steps begins. Until the step after the
+    plateau it detects nothing.
+    """
+
+    size: int
+    threshold: int
+    window: int
+    plateau: int
+
+    usual_synapse = None
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        return {VALUE: self.size}
+
+    @property
+    def outputs(self) -> dict[str, int]:
+        return {VALUE: self.size}
 
 
 @dataclass(frozen=True, eq=False)

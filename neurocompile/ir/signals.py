@@ -12,7 +12,7 @@ import numpy as np
 
 from neurocompile.errors import InputError, ModelError
 from neurocompile.ir.values import CODE, Box
-from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.arrays import Array, Indices, as_real
 
 
 class Signal:
@@ -145,7 +145,7 @@ class FunctionOfTime(Signal):
             )
         try:
             values = [np.ravel(self.call(time)) for time in ((steps + 1) * dt).tolist()]
-            return np.array(values, dtype=float).reshape(len(steps), -1)
+            return as_real(values).reshape(len(steps), -1)
         except Exception as error:
             raise InputError(
                 f"its function of time failed ({type(error).__name__}: {error}).\n"

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import is_dataclass
+from textwrap import shorten
 from typing import Any
 
 import h5py
@@ -59,7 +60,9 @@ def reading(path: FilePath) -> Iterator[None]:
     except FileNotFoundError as error:
         raise FileError(f"there is no file '{path}'.\nCheck the path.") from error
     except Exception as error:
-        cause = str(error).splitlines()[0].rstrip(".") if isinstance(error, Error) else repr(error)
+        cause = (str(error) or repr(error)).splitlines()[0].rstrip(".")
+        if not isinstance(error, Error):
+            cause = shorten(f"{type(error).__name__}: {cause}", 120)
         raise FileError(
             f"'{path}' is damaged, or is not a file that this release can open: {cause}.\n"
             "Save it again from the model's source."

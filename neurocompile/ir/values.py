@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurocompile.errors import Error, ModelError
-from neurocompile.maths.arrays import Array
+from neurocompile.maths.arrays import Array, as_real
 
 # Marks a field that holds Python code, which no file stores.
 CODE = {"code": True}
@@ -102,17 +102,23 @@ class Function:
     call: Callable[[Array], Any] | None = field(default=None, metadata=CODE)
     points: Array | None = None
     values: Array | None = None
+    range: Box | None = None  # of its values, while its argument keeps to its own
+
+    @property
+    def known_range(self) -> Box:
+        assert self.range is not None
+        return self.range
 
     def at(self, points: Array) -> Array:
         """The value for each row of `points`."""
         if self.values is not None and self.has_sampled(points):
             return self.values
         if self.call is None:
-            return self._interpolate(points)
+            return self._interpolate(self._covered(points))
         try:
             with np.errstate(all="ignore"):
                 values = [np.ravel(self.call(point)) for point in points.copy()]
-            return np.array(values, dtype=float).reshape(len(points), self.size)
+            return as_real(values).reshape(len(points), self.size)
         except Error:
             raise
         except Exception as error:
@@ -128,6 +134,17 @@ class Function:
             and self.points.shape == points.shape
             and np.allclose(self.points, points, rtol=1e-9, atol=0)
         )
+
+    def _covered(self, points: Array) -> Array:
+        assert self.points is not None
+        covered = Box(self.points.min(axis=0), self.points.max(axis=0))
+        if place := covered.widened(1.2).first_outside(points):
+            raise ModelError(
+                f"{self.origin}: its function was saved as samples over {covered}, and is now "
+                f"needed at {points[place]:.4g}.\n"
+                "Declare a wider range= in the model's source, and save it again."
+            )
+        return points
 
     @cached_property
     def _interpolate(self) -> Callable[[Array], Array]:

@@ -11,6 +11,7 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, loops
 from neurocompile.ir.neurons import LIF, Neuron
 from neurocompile.ir.nodes import (
+    SPIKES,
     STATE,
     VALUE,
     Host,
@@ -20,18 +21,20 @@ from neurocompile.ir.nodes import (
     Node,
     Population,
     Probe,
+    Segments,
     Sum,
     Tuning,
 )
 from neurocompile.ir.values import Box, Origin, Uniform
 
 MOST_NEURONS = 10**8
-LONGEST_DELAY = 10**6  # steps
+LONGEST_DELAY, LONGEST_WINDOW = 10**6, 100  # steps
 
 
 def verify(graph: Graph, verified: Graph | None = None) -> None:
     """Raise ModelError at the first fault. What it shares with `verified` is trusted."""
     whole = Origin("model", graph.name)
+    require(isinstance(graph.name, str), whole, "that is not a name", "Use text")
     require_positive(whole, "dt", graph.dt)
     require_count(whole, "seed", graph.seed, least=0, most=2**63)
     trusted = {*verified.nodes, *verified.edges} if verified else set()
@@ -136,6 +139,14 @@ def _(node: Lti) -> None:
 
 
 @verify_node.register
+def _(node: Segments) -> None:
+    require_count(node.origin, "the number of segments", node.size)
+    require_count(node.origin, "threshold", node.threshold)
+    require_count(node.origin, "its window in steps", node.window, most=LONGEST_WINDOW)
+    require_count(node.origin, "its plateau in steps", node.plateau, most=LONGEST_DELAY - 1)
+
+
+@verify_node.register
 def _(node: NeuronGroup) -> None:
     """Kernels index with these numbers and check nothing."""
     origin, damaged = node.origin, "Compile the model again"
@@ -159,7 +170,9 @@ def _(node: NeuronGroup) -> None:
 def verify_neuron(origin: Origin, neuron: Neuron) -> None:
     if isinstance(neuron, LIF):
         require_positive(origin, "tau_rc", neuron.tau_rc)
-        holds = 0 <= neuron.tau_ref <= 50 * neuron.tau_rc
+        holds = (
+            isinstance(neuron.tau_ref, int | float) and 0 <= neuron.tau_ref <= 50 * neuron.tau_rc
+        )
         require(holds, origin, f"tau_ref is {neuron.tau_ref}", "Use a time from 0 to 50 tau_rc")
 
 
@@ -209,6 +222,10 @@ def verify_edge(edge: Edge, source: Node, target: Node) -> None:
             f"It needs shape {(size_out, carried)}."
         )
     require_finite(origin, "its transform", edge.transform.data)
+    if isinstance(target, Segments):
+        is_decoded = isinstance(source, Population | Lti) and edge.source_port != SPIKES
+        way_out = "Connect .spikes, or an input of zeros and ones, with no synapse"
+        require(not (edge.synapse or is_decoded), origin, "segments count spikes", way_out)
     if edge.synapse is not None:
         require_positive(origin, "the synapse's time constant", edge.synapse.tau)
     if edge.delay or edge.hops:
@@ -221,6 +238,7 @@ def refuse_instant_loops(graph: Graph) -> None:
         # What an LTI block gives depends on its present input only through D.
         through_state = isinstance(target, Lti) and edge.target_port == VALUE and not target.D.any()
         from_state = isinstance(source, Lti) and edge.source_port == STATE
+        from_state = from_state or isinstance(source, Segments)
         return not (edge.synapse or edge.steps or through_state or from_state)
 
     instant = graph.linked_by(is_instant)

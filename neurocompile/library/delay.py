@@ -31,7 +31,7 @@ def delay_network(
     require_positive(origin, "window", window)
     require_count(origin, "order", order, most=1000)
     fractions = as_numbers(origin, "delays", window if delays is None else delays).ravel() / window
-    inside = np.all((fractions >= 0) & (fractions <= 1))
+    inside = fractions.size and np.all((fractions >= 0) & (fractions <= 1))
     require(inside, origin, "a delay lies outside its window", f"Use 0 to {window:g} s")
     A, B = legendre_delay(order, window)
     return model.lti(name, A, B, legendre_readout(order, fractions), neurons=neurons, **options)

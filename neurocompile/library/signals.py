@@ -29,7 +29,9 @@ def sine(frequency: ArrayLike = 1.0, amplitude: ArrayLike = 1.0, phase: ArrayLik
 def steps(values: Mapping[float, ArrayLike]) -> Signal:
     """Zero, and then each value from its time on: `steps({0.2: 1.0, 0.5: -1.0})`."""
     origin = Origin("signal", "steps", caller())
-    require(values, origin, "it has no steps", "Give {time: value, ...}")
+    require(
+        isinstance(values, Mapping) and values, origin, "it has no steps", "Give {time: value, ...}"
+    )
     starts = sorted(values)
     return Steps(_table(origin, starts)[:, 0], _table(origin, [values[time] for time in starts]))
 

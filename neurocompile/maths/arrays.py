@@ -12,6 +12,14 @@ Indices = NDArray[np.integer[Any]]
 Key = TypeVar("Key")
 
 
+def as_real(values: Any) -> Array:
+    """As floats. NumPy would drop an imaginary part with only a warning."""
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise TypeError("complex numbers are not allowed")
+    return array.astype(float, copy=False)
+
+
 def selection(indices: ArrayLike, size: int) -> csr_array:
     """The matrix that picks `indices` from a vector of `size`."""
     columns = np.asarray(indices, dtype=np.int64)
@@ -42,7 +50,8 @@ def assemble(
     shape: tuple[int, int], pieces: Iterable[tuple[Indices, Indices, csr_array | Array]]
 ) -> csr_array:
     """Sum pieces (rows, columns, matrix), each placed at the given rows and columns."""
-    all_rows, all_columns, entries = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0)]
+    all_rows, all_columns = [np.empty(0, int)], [np.empty(0, int)]
+    entries: list[Array] = [np.empty(0)]
     for rows, columns, matrix in pieces:
         # Making a SciPy matrix of each small piece would take most of the time.
         if isinstance(matrix, np.ndarray):

@@ -5,7 +5,8 @@ look many times wider than it can ever be.
 """
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -19,41 +20,56 @@ MOST_CAUSES = 64
 # holds that, so the range has to cover just this share of it, and all of the steady state.
 WORST_CASE_SHARE = 0.7
 
+new_keys = count()
+
 
 @dataclass(frozen=True, eq=False)
 class Spread:
     """The vectors center + sum of causes[key] @ s_key, where every entry of each s is in [-1, 1].
 
-    Two spreads that have a key in common share that s.
+    Two spreads that have a key in common share that s. Since filters start from rest, the set takes
+    in zero. Once they have caught up, after about `startup` seconds, the value also stays within
+    `settled`: a center and a half width.
     """
 
     center: Array
-    causes: dict[Hashable, csr_array]
+    causes: dict[int, csr_array]
+    settled: tuple[Array, Array]
+    startup: float = 0.0
 
     @classmethod
-    def box(cls, center: Array, half_width: Array) -> "Spread":
-        return cls(center, {object(): diagonal(half_width)})
+    def between(cls, low: Array, high: Array, startup: float = 0.0) -> "Spread":
+        least, most = np.minimum(low, 0), np.maximum(high, 0)
+        causes = {next(new_keys): diagonal((most - least) / 2)}
+        return cls((least + most) / 2, causes, ((low + high) / 2, (high - low) / 2), startup)
 
     @classmethod
     def total(cls, terms: list["Spread"], size: int) -> "Spread":
-        causes: dict[Hashable, csr_array] = {}
+        causes: dict[int, csr_array] = {}
+        sums = np.zeros((3, size))
         for term in terms:
+            sums += term.center, *term.settled
             for key, matrix in term.causes.items():
                 causes[key] = causes[key] + matrix if key in causes else matrix
-        whole = cls(sum((term.center for term in terms), np.zeros(size)), causes)
-        return whole if len(causes) <= MOST_CAUSES else cls.box(whole.center, whole.half_width)
+        startup = max((term.startup for term in terms), default=0.0)
+        whole = cls(sums[0], causes, (sums[1], sums[2]), startup)
+        if len(causes) > MOST_CAUSES:
+            return replace(whole, causes={next(new_keys): diagonal(whole.half_width)})
+        return whole
 
     @property
     def half_width(self) -> Array:
         return sum((abs(m).sum(axis=1) for m in self.causes.values()), np.zeros(len(self.center)))
 
     def mapped(self, matrix: csr_array) -> "Spread":
-        causes = {key: matrix @ cause for key, cause in self.causes.items()}
-        return Spread(matrix @ self.center, {key: m for key, m in causes.items() if m.nnz})
+        causes = {key: m for key, cause in self.causes.items() if (m := matrix @ cause).nnz}
+        settled = matrix @ self.settled[0], abs(matrix) @ self.settled[1]
+        return Spread(matrix @ self.center, causes, settled, self.startup)
 
-    def shifted(self, timing: Hashable) -> "Spread":
+    def shifted(self, timing: Hashable, seconds: float) -> "Spread":
         """After a filter or delay: as wide, but in step only with what took the same path."""
-        return Spread(self.center, {hash((key, timing)): m for key, m in self.causes.items()})
+        causes = {hash((key, timing)): matrix for key, matrix in self.causes.items()}
+        return replace(self, causes=causes, startup=self.startup + seconds)
 
     def through_system(self, A: Array, B: Array) -> "Spread | None":
         """The range of dx/dt = A x + B u, started from rest. None if it has no bound."""
@@ -71,7 +87,8 @@ class Spread:
             pieces.append((states, columns + np.arange(flat.shape[1]), flat))
             columns += flat.shape[1]
         center = -np.linalg.solve(A, B @ self.center)
-        return Spread(center, {object(): assemble((len(A), columns), pieces)})
+        causes = assemble((len(A), columns), pieces)
+        return Spread(center, {next(new_keys): causes}, (center, abs(causes).sum(axis=1)), np.inf)
 
 
 def few_columns(causes: Array) -> Array:

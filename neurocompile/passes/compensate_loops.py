@@ -107,8 +107,14 @@ class Loop:
             raise TargetError(
                 f"{next(iter(self.members.values())).origin}: its dynamics have a time scale of "
                 f"{1 / fastest:.2g} s, too short for spiking neurons at a step of {dt:g} s.\n"
-                "Slow the dynamics, leave out their fastest modes, or use rate neurons."
+                "Slow the dynamics, leave out their fastest modes, or use a smaller dt."
             )
+        for name, group in self.members.items():
+            if group.neuron.spiking and self.declared[name].tau < dt * (1 - 1e-9):
+                raise TargetError(
+                    f"{group.origin}: its feedback synapse of {self.declared[name].tau:g} s is "
+                    f"shorter than the step of {dt:g} s, and so holds no state.\nUse a longer one."
+                )
         pole = self.per_dimension(
             {name: synapse.pole(dt) for name, synapse in self.realised.items()}
         )
@@ -163,8 +169,7 @@ class Loop:
 
     def own_motion(self, group: NeuronGroup, members: Indices) -> Array:
         """dx/dt at a cluster's training points, as far as that cluster itself causes it."""
-        unit = domains.unit_points(len(members), group.domain, self.context)
-        x = group.domain.center[members] + group.domain.scale[members] * unit
+        x = domains.training_values(group.domain, members, self.context)
         fed_back = np.zeros_like(x)
         clusters = [cluster.dimensions for cluster in group.clusters]
         for edge in self.feedback:

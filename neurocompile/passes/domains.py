@@ -1,13 +1,10 @@
-"""What a population is tuned to, given the range of its input, and where functions are sampled."""
-
-from dataclasses import replace
+"""What a population is tuned to, given the range of its input, and where it is trained."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from neurocompile.errors import ModelError
 from neurocompile.ir.nodes import Domain, Population
-from neurocompile.ir.values import Box, Function
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, used_columns
 from neurocompile.maths.training import ball_points, training_path
 from neurocompile.target import Context
@@ -26,13 +23,12 @@ def domain_of(population: Population, box: Box, takes_current: bool, context: Co
     zero = np.zeros(population.dimensions)
     if (radius := fixed_radius(population, context)) is not None:
         return Domain(zero, zero + radius, is_ball=True)
-    box = box.with_zero()  # Filters start from zero.
     if population.tuning.encoders is not None:
         # The user's directions keep their meaning only if all dimensions are scaled alike.
         return Domain(zero, zero + (box.peak.max() or 1.0))
     center, scale = (zero, box.peak) if takes_current else (box.center, box.half_width)
-    # A dimension that nothing drives still adds noise, so it is kept as small as any other.
-    unused_scale = scale[scale > 0].min() if scale.any() else 1.0
+    # The noise of a dimension that nothing drives must be nothing beside the others.
+    unused_scale = 1e-6 * scale[scale > 0].min() if scale.any() else 1.0
     return Domain(center, np.where(scale > 0, scale, unused_scale), takes_offset=not takes_current)
 
 
@@ -48,24 +44,7 @@ def cluster_of(argument: csr_array, clusters: list[Indices]) -> int:
     return next(i for i, members in enumerate(clusters) if not read.size or read[0] in members)
 
 
-def arguments_at(unit: Array, domain: Domain, members: Indices, argument: csr_array) -> Array:
-    """A function's arguments, with the dimensions `members` at the given points of the domain."""
-    values = domain.center[members] + domain.scale[members] * unit
-    return values @ argument[:, members].toarray().T
-
-
-def sampled(function: Function, points: Array, inner_points: Array) -> Function:
-    """With its values at `points`. Headroom may be out of its reach: there it is held level."""
-    try:
-        values = function.at(points)
-    except ModelError:
-        values = np.array(np.nan)
-    if not np.isfinite(values).all():
-        values = function.at(inner_points)
-    if not np.isfinite(values).all():
-        point = inner_points[~np.isfinite(values).all(axis=1)][0]
-        raise ModelError(
-            f"{function.origin}: its function gives NaN or infinity at {point}.\n"
-            "Make it finite there, or declare a range= for its source that leaves that out."
-        )
-    return replace(function, points=points, values=values)
+def training_values(domain: Domain, members: Indices, context: Context) -> Array:
+    """What the dimensions `members` are at each training point."""
+    unit = unit_points(len(members), domain, context)
+    return domain.center[members] + domain.scale[members] * unit

@@ -7,6 +7,7 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Map
 from neurocompile.passes.cluster_dimensions import cluster_dimensions
 from neurocompile.passes.expand_lti import expand_lti
+from neurocompile.passes.expand_segments import expand_segments
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.infer_ranges import infer_ranges
 from neurocompile.passes.lift_functions import lift_functions
@@ -20,7 +21,8 @@ def freeze_functions(graph: Graph, context: Context) -> Graph:
     graph = linearise_functions(graph, context)
     if not any(edge.function for edge in graph.edges):
         return graph
-    passes = [expand_lti, fold_sums, merge_edges, lift_functions, cluster_dimensions, infer_ranges]
+    passes = [expand_lti, fold_sums, merge_edges, lift_functions, expand_segments]
+    passes += [cluster_dimensions, infer_ranges]
     ranged = run_passes(graph, passes, context)
     functions = [edge.function for edge in ranged.edges] + [n.function for n in ranged.all(Map)]
     # Each declaration made its own Origin, which every copy of its function still holds.

@@ -7,18 +7,31 @@ Functions are sampled on the way, since their values decide the ranges behind th
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import INNER_MARK, Graph, Note, parts_in_order
-from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Host, Input, Map, Node, Population, Sum
+from neurocompile.ir.nodes import (
+    CURRENT,
+    SPIKES,
+    VALUE,
+    Domain,
+    Host,
+    Input,
+    Map,
+    Node,
+    Population,
+    Sum,
+)
 from neurocompile.ir.values import Box, Function
-from neurocompile.maths.arrays import Array, selection
+from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, selection
 from neurocompile.maths.spread import Spread
-from neurocompile.maths.training import training_path
+from neurocompile.maths.training import BALL_LIMIT, training_path
 from neurocompile.passes import domains
+from neurocompile.passes.function_samples import sampled
 from neurocompile.passes.loop_system import loop_system
 from neurocompile.target import Context
 
@@ -28,18 +41,42 @@ OVERSHOOT = 1.5
 NOISE_SHARE = 0.05
 # The most spikes that a neuron fires in a second, as far as ranges go.
 TOP_RATE = 500.0
+# Neurons are tuned to a value's settled range alone if that is this many times narrower than the
+# way to it from zero, and the filters cover that way within about this many seconds.
+NARROW, BRIEF_STARTUP = 4.0, 0.03
+# Neurons are tuned this much wider than a range that is only assumed, so that a value which drifts
+# out of it gets as far as its guard.
+ASSUMED_MARGIN = 1.15
 
 
 def infer_ranges(graph: Graph, context: Context) -> Graph:
     return Inference(graph, context).result()
 
 
-def spread_of(box: Box) -> Spread:
-    return Spread.box(box.with_zero().center, box.with_zero().half_width)
+def spread_of(box: Box, startup: float = 0.0) -> Spread:
+    # A constant says nothing of how far it might be from another, so it keeps its way to zero.
+    is_constant, from_zero = box.half_width == 0, box.with_zero()
+    ends = (
+        np.where(is_constant, from_zero.low, box.low),
+        np.where(is_constant, from_zero.high, box.high),
+    )
+    return Spread.between(*ends, startup)
 
 
 def box_of(spread: Spread) -> Box:
     return Box.around(spread.center, spread.half_width)
+
+
+def usual_box(spread: Spread, box: Box) -> Box:
+    """The part of `box` in which a value stays once a brief start-up is over."""
+    if spread.startup > BRIEF_STARTUP:
+        return box
+    settled = Box.around(*spread.settled)
+    return Box(np.clip(settled.low, box.low, box.high), np.clip(settled.high, box.low, box.high))
+
+
+def duration_of(edge: Edge, dt: float) -> float:
+    return (edge.delay + (edge.synapse.mean_delay(dt) if edge.synapse else 0)) * dt
 
 
 class Inference:
@@ -79,7 +116,7 @@ class Inference:
         for members in parts_in_order(links):
             if len(members) == 1 and not links.has_edge(members[0], members[0]):
                 self.propagate(self.graph[members[0]])
-            elif not self.bound_linear_loop(members):
+            elif not (self.bound_linear_loop(members) or self.bound_echoes(members)):
                 self.cut_loop(members)
                 self.settle(members)
 
@@ -89,10 +126,9 @@ class Inference:
             return self.results[edge].mapped(edge.transform)
         if edge.source_port == VALUE:
             return self.spreads[edge.source].mapped(edge.transform)
-        top = np.full(
-            edge.transform.shape[1], TOP_RATE * self.graph.dt if edge.source_port == SPIKES else 1
-        )
-        return Spread.box(top / 2, top / 2).mapped(edge.transform)
+        top = TOP_RATE * self.graph.dt if edge.source_port == SPIKES else 1.0
+        zero = np.zeros(edge.transform.shape[1])
+        return Spread.between(zero, zero + top).mapped(edge.transform)
 
     def arrival(self, node: Node, edges: list[Edge]) -> tuple[Spread, Array]:
         """What these edges add up to, and the sum of their magnitudes."""
@@ -100,7 +136,9 @@ class Inference:
         size = node.inputs[VALUE]
         magnitudes = sum((box_of(term).peak for term in terms), np.zeros(size))
         timed = [
-            term.shifted((edge.synapse, edge.delay)) if edge.synapse or edge.delay else term
+            term.shifted((edge.synapse, edge.delay), duration_of(edge, self.graph.dt))
+            if edge.synapse or edge.delay
+            else term
             for edge, term in zip(edges, terms, strict=True)
         ]
         return Spread.total(timed, size), magnitudes
@@ -112,7 +150,7 @@ class Inference:
         edges = self.value_edges_into(node.name)
         spread, magnitudes = self.arrival(node, edges)
         if isinstance(node, Map):
-            self.sample_map(node, edges, box_of(spread))
+            self.sample_map(node, spread)
         elif not isinstance(node, Population):
             self.spreads[node.name] = spread
         elif any(edge.source_port != VALUE for edge in edges):
@@ -123,17 +161,14 @@ class Inference:
             self.tune(node, spread, box, drive=box.peak)
 
     def bound_linear_loop(self, members: list[str]) -> bool:
-        inside = [e for name in members for e in self.value_edges_into(name) if e.source in members]
         nodes = [self.graph[name] for name in members]
-        if any(edge.function or edge.delay or edge.source_port != VALUE for edge in inside) or any(
-            isinstance(node, Map) or self.has_radius(node) for node in nodes
-        ):
+        if not self.is_linear(members) or any(edge.delay for edge in self.inside(members)):
             return False
         system = loop_system(self.graph, members)
         size, order = system.rates.shape[1], system.order
         entering = [
             self.carried(edge)
-            .shifted(edge.delay)
+            .shifted(edge.delay, np.inf)
             .mapped(csr_array(selection(system.entries[edge.target, edge.synapse], size).T))
             for edge in system.from_outside
         ]
@@ -153,6 +188,41 @@ class Inference:
                 self.tune(node, spread, box_of(spread), drive=drive)
         return True
 
+    def bound_echoes(self, members: list[str]) -> bool:
+        """Whatever its delays, a linear loop is bounded if its magnitudes shrink on each round."""
+        nodes = [self.graph[name] for name in members]
+        if not self.is_linear(members):
+            return False
+        places = consecutive({node.name: node.inputs[VALUE] for node in nodes})
+        fed = np.concatenate([self.fed_from_outside(node, members) for node in nodes])
+        pieces = [
+            (places[e.target], places[e.source], abs(e.transform)) for e in self.inside(members)
+        ]
+        gains = assemble((len(fed), len(fed)), pieces).toarray()
+        if not fed.any() or np.abs(np.linalg.eigvals(gains)).max() > 0.99:
+            return False
+        peak = np.linalg.solve(np.eye(len(fed)) - gains, fed)
+        for node in nodes:
+            box = Box(-peak[places[node.name]], peak[places[node.name]])
+            self.spreads[node.name] = spread_of(box)
+            if isinstance(node, Population):
+                self.tune(node, self.spreads[node.name], box, drive=box.peak)
+        return True
+
+    def inside(self, members: list[str]) -> list[Edge]:
+        return [e for name in members for e in self.value_edges_into(name) if e.source in members]
+
+    def is_linear(self, members: list[str]) -> bool:
+        nodes = [self.graph[name] for name in members]
+        return not (
+            any(edge.function or edge.source_port != VALUE for edge in self.inside(members))
+            or any(isinstance(node, Map) or self.has_radius(node) for node in nodes)
+        )
+
+    def fed_from_outside(self, node: Node, members: list[str]) -> Array:
+        outer = [edge for edge in self.value_edges_into(node.name) if edge.source not in members]
+        return box_of(self.arrival(node, outer)[0]).peak
+
     def cut_loop(self, members: list[str]) -> None:
         """Assume a range for enough of a loop's members that the rest can be inferred."""
         nodes = [self.graph[name] for name in members]
@@ -163,14 +233,16 @@ class Inference:
             or populations
             or [next(node for node in nodes if isinstance(node, Sum))]
         )
+        fed = {node.name: self.fed_from_outside(node, members) for node in nodes}
+        most = max(peak.max(initial=0) for peak in fed.values())
+        # What barely feeds a loop of about (-1, 1) is taken to be in smaller units.
+        least = 10 * most if 0 < most < 0.01 else 1.0
         for node in chosen:
-            outer = [e for e in self.value_edges_into(node.name) if e.source not in members]
-            fed = box_of(self.arrival(node, outer)[0]).peak
-            box = Box.around(np.zeros(len(fed)), np.maximum(fed, 1.0))
+            peak = np.maximum(fed[node.name], least)
             if isinstance(node, Population):
-                self.assume(node, box)
+                self.assume(node, Box(-peak, peak))
             else:
-                self.spreads[node.name] = spread_of(box)
+                self.spreads[node.name] = spread_of(Box(-peak, peak))
 
     def has_radius(self, node: Node) -> bool:
         return isinstance(node, Population) and domains.fixed_radius(node, self.context) is not None
@@ -182,8 +254,12 @@ class Inference:
         elif population.range is None:
             text = f"nothing bounds it, so its range is taken as {box}; range= sets another"
             self.notes.append(Note(population.origin, text))
-        is_assumed = radius is None or population.range is not None
-        self.tune(population, spread_of(box), box, is_assumed=is_assumed)
+        spread = spread_of(box)
+        if radius is None:
+            box = box_of(spread).widened(ASSUMED_MARGIN)
+        self.tune(
+            population, spread, box, is_assumed=radius is None or population.range is not None
+        )
 
     def tune(
         self,
@@ -193,51 +269,55 @@ class Inference:
         is_assumed: bool = False,
         drive: Array | None = None,
     ) -> None:
-        takes_current = any(
-            e.target_port == CURRENT for e in self.graph.edges_into(population.name)
+        name, origin = population.name, population.origin
+        takes_current = any(edge.target_port == CURRENT for edge in self.graph.edges_into(name))
+        usual = usual_box(spread, box)
+        is_narrow = (usual.half_width > 0) & (NARROW * usual.half_width < box.half_width)
+        tuned = Box(
+            np.where(is_narrow, usual.low, box.low), np.where(is_narrow, usual.high, box.high)
         )
-        domain = domains.domain_of(population, box, takes_current, self.context)
-        domain = replace(domain, is_assumed=is_assumed, drive=drive)
-        self.nodes[population.name] = replace(population, domain=domain)
+        domain = domains.domain_of(population, tuned, takes_current, self.context)
+        if is_settled := bool(is_narrow.any() and domain.takes_offset):
+            self.notes.append(Note(origin, "is tuned to its settled range, not to the start-up"))
+        drive = None if is_settled else drive
+        domain = replace(domain, is_assumed=is_assumed, is_settled=is_settled, drive=drive)
+        self.nodes[name] = replace(population, domain=domain)
         if takes_current:
             spread = spread_of(domain.box)
         if domain.is_ball and np.any(box.peak > 1.001 * domain.scale):
             text = f"its input can reach {box.peak.max():.3g}, and saturates at {domain.scale[0]:g}"
-            self.notes.append(Note(population.origin, text))
+            self.notes.append(Note(origin, text))
             reach = OVERSHOOT * domain.scale
             spread = spread_of(Box(np.maximum(box.low, -reach), np.minimum(box.high, reach)))
-        self.spreads[population.name] = spread
+        self.spreads[name] = spread
 
+        if takes_current or domain.is_ball:
+            usual = domain.box
         clusters = list(population.clusters or ())
-        for edge in self.graph.edges_from(population.name):
+        for edge in self.graph.edges_from(name):
             if edge.function:
                 members = clusters[domains.cluster_of(edge.reads, clusters)]
-                unit = domains.unit_points(len(members), domain, self.context)
-                points, inner = (
-                    domains.arguments_at(z, domain, members, edge.reads)
-                    for z in (unit, np.clip(unit, -0.99, 0.99))
-                )
-                self.functions[edge] = domains.sampled(edge.function, points, inner)
-                self.results[edge] = spread_of(values_box(self.functions[edge], unit))
+                values = domains.training_values(domain, members, self.context)
+                argument = partial(argument_of, edge.reads[:, members].toarray(), domain, members)
+                own = Box(usual.low[members], usual.high[members])
+                self.functions[edge] = function = sampled(edge.function, values, argument, own)
+                self.results[edge] = spread_of(function.known_range, spread.startup)
 
-    def sample_map(self, node: Map, edges: list[Edge], box: Box) -> None:
-        unit = training_path(node.size_in, False).points
-        points, inner = (
-            box.center + box.half_width * z for z in (unit, np.clip(unit, -0.99, 0.99))
-        )
-        function = domains.sampled(node.function, points, inner)
-        values = values_box(function, unit)
-        self.nodes[node.name] = replace(node, function=function, range=values)
-        self.spreads[node.name] = spread_of(values)
+    def sample_map(self, node: Map, spread: Spread) -> None:
+        usual = usual_box(spread, box_of(spread))
+        values = usual.center + usual.half_width * training_path(node.size_in, False).points
+        function = sampled(node.function, values, np.asarray, usual)
+        self.nodes[node.name] = replace(node, function=function)
+        self.spreads[node.name] = spread_of(function.known_range, spread.startup)
+
+
+def argument_of(matrix: Array, domain: Domain, members: Indices, values: Array) -> Array:
+    """A function's argument. The corners of a ball's box are pulled in to where it saturates."""
+    if domain.is_ball:
+        norms = np.linalg.norm(values / domain.scale[members], axis=1, keepdims=True)
+        values = values / np.maximum(norms / BALL_LIMIT, 1)
+    return values @ matrix.T
 
 
 def carries_value(edge: Edge) -> bool:
     return edge.target_port == VALUE and edge.source_port == VALUE
-
-
-def values_box(function: Function, unit: Array) -> Box:
-    """The range of its samples, leaving out most of those that lie in the headroom."""
-    assert function.values is not None
-    reach = np.abs(unit).max(axis=1)
-    values = function.values[reach <= max(1.03, np.quantile(reach, 0.75))]
-    return Box(values.min(axis=0), values.max(axis=0))

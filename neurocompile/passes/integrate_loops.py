@@ -1,5 +1,6 @@
-"""For the ideal: each feedback loop is integrated as a whole, its inputs held over the step.
+"""Integrates loops that have no neurons as a whole, with their inputs held over the step.
 
+For the ideal that is every loop; on other targets, those that are made of sums alone.
 A linear loop becomes its exact discrete update, and a nonlinear one a Runge-Kutta step. A host
 function is no differential equation: in a loop it sees the values of the step before.
 """
@@ -21,9 +22,13 @@ from neurocompile.target import Context
 
 
 def integrate_loops(graph: Graph, context: Context) -> Graph:
-    graph = delay_hosts_in_loops(graph)
+    if context.is_literal and context.traits.has_neurons:
+        return graph
+    graph = graph if context.traits.has_neurons else delay_hosts_in_loops(graph)
     nodes, edges = list(graph.nodes), dict.fromkeys(graph.edges)
     for members in loops(graph.linked_by(lambda edge: not edge.steps)):
+        if context.traits.has_neurons and not all(isinstance(graph[name], Sum) for name in members):
+            continue
         system = loop_system(graph, members)
         for edge in (edge for name in members for edge in graph.edges_into(name) if edge.synapse):
             del edges[edge]

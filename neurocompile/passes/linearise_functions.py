@@ -34,8 +34,11 @@ def matrix_of(function: Function, size: int) -> Array | None:
     """Its matrix, if it follows one at ordinary sizes and at every size a unit could give."""
     matrix = function.at(np.eye(size)).T
     rng = np.random.default_rng(0)
-    sizes = np.concatenate([np.linspace(0, 2, 256), np.geomspace(1e-12, 1e12, 256)])
-    points = sizes[:, None] * rng.uniform(-1, 1, (len(sizes), size))
+    sizes = np.concatenate(
+        [np.linspace(0, 2, 256), np.geomspace(1e-12, 1e12, 256), np.geomspace(1, 1e6, 1024)]
+    )
+    points = rng.uniform(-1, 1, (len(sizes), size))
+    points *= (sizes / np.abs(points).max(axis=1))[:, None]
     with np.errstate(all="ignore"):
         # A few points come first: most functions fail at once, and never meet the extreme ones.
         for batch in (points[:256:64], points):

@@ -15,6 +15,7 @@ from neurocompile.passes.compensate_delays import compensate_delays
 from neurocompile.passes.compensate_loops import compensate_loops
 from neurocompile.passes.drop_neurons import drop_neurons
 from neurocompile.passes.expand_lti import expand_lti
+from neurocompile.passes.expand_segments import expand_segments
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.guard_ranges import guard_ranges
 from neurocompile.passes.infer_ranges import infer_ranges
@@ -33,11 +34,13 @@ SIMPLIFY: list[Pass] = [prune_dead, linearise_functions, expand_lti, fold_sums, 
 
 TO_NEURONS: list[Pass] = [
     lift_functions,
+    expand_segments,
     check_neurons,
     insert_filter_stages,
     cluster_dimensions,
     infer_ranges,
     guard_ranges,
+    integrate_loops,
     sample_tuning,
     add_hops,
     compensate_loops,

@@ -63,8 +63,7 @@ def wanted_by(
     output_of = np.cumsum(is_read) - 1
     wanted = []
     for index, members in enumerate(clusters):
-        unit = domains.unit_points(len(members), domain, context)
-        values = domain.center[members] + domain.scale[members] * unit
+        values = domains.training_values(domain, members, context)
         read = is_read[members]
         wanted.append(Wanted(index, output_of[members[read]], values[:, read]))
 

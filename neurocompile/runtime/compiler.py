@@ -42,7 +42,7 @@ def compile(
     settings = Settings(target or saved.target, fidelity or saved.fidelity, options)
     graph = declared(source, seed, inputs, rate)
     if isinstance(source, Program) and graph.seed == source.graph.seed:
-        circuit = with_signals(source.circuit, inputs or {}, rate)
+        circuit = with_signals(source.circuit, inputs, rate)
         if is_same_target and settings.fidelity == saved.fidelity:
             return Program(graph, circuit, settings, source.stored)
     circuit = run_passes(graph, pipeline(settings.make_target()), settings.context())
@@ -76,11 +76,11 @@ def declared(
     graph = source.graph if isinstance(source, Program) else source
     if seed is not None:
         graph = replace(graph, seed=seed)
-    return with_signals(graph, inputs or {}, rate)
+    return with_signals(graph, inputs, rate)
 
 
-def with_signals(graph: Graph, inputs: Mapping[str, Any], rate: float | None) -> Graph:
-    if not inputs:
+def with_signals(graph: Graph, inputs: Mapping[str, Any] | None, rate: float | None) -> Graph:
+    if inputs is None:
         return graph
     feed = Feed(graph)
     signals = feed.signals(inputs, rate)

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, inner_name, upstream
@@ -91,7 +93,9 @@ def bounds_of(node: Node) -> dict[str, Any]:
     if isinstance(node, Host):
         return {"range": node.range, "limits": node.limits}
     if isinstance(node, Map) and (values := node.function.values) is not None:
-        return {"range": node.range, "limits": Box(values.min(axis=0), values.max(axis=0))}
+        known = node.function.known_range
+        seen = np.vstack([values, known.widened(1.5).low, known.widened(1.5).high])
+        return {"range": known, "limits": Box(seen.min(axis=0), seen.max(axis=0))}
     return {}
 
 

@@ -55,5 +55,7 @@ class Result(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self.probes)
 
+    __eq__, __hash__ = object.__eq__, object.__hash__  # Arrays have no single truth value.
+
     def __repr__(self) -> str:
         return f"<Result of {self.steps} steps: {', '.join(self) or 'no probes'}>"

@@ -1,5 +1,6 @@
 """Saves and loads declared graphs and compiled programs."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,6 +13,7 @@ from neurocompile.ir.signals import FunctionOfTime
 from neurocompile.ir.storage import FilePath, read_record, reading, write_records
 from neurocompile.ir.verify import verify
 from neurocompile.passes.freeze_functions import freeze_functions
+from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
 from neurocompile.target import Context
@@ -21,6 +23,11 @@ Functions = Mapping[str, Callable[..., Any]]
 
 def save(item: Model | Graph | Program, path: FilePath) -> None:
     """Write an HDF5 file. For Loihi, a program's file is its core image."""
+    if not (isinstance(item, Model | Graph | Program) and isinstance(path, str | os.PathLike)):
+        raise FileError(
+            f"cannot save a {type(item).__name__} to {path!r}.\n"
+            "Pass a model or a program, and a path. A result has its own save()."
+        )
     if not isinstance(item, Program):
         graph = item.graph if isinstance(item, Model) else item
         verify(graph)
@@ -39,9 +46,10 @@ def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
     graph = read_graph(path, "graph", functions or {})
     if graph is None:
         raise FileError(f"'{path}' holds no graph.\nSave it again from the model's source.")
-    if (circuit := read_graph(path, "circuit", functions or {})) is None:
+    if (settings := read_record(path, "settings", [Settings])) is None:
         return graph
-    settings = read_record(path, "settings", [Settings])
+    if (circuit := read_graph(path, "circuit", functions or {})) is None:
+        circuit = run_passes(graph, pipeline(settings.make_target()), settings.context())
     stored = read_record(path, "stored", settings.make_target().records)
     with reading(path):
         return Program(graph, circuit, settings, stored)

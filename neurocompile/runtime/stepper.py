@@ -37,7 +37,7 @@ class Stepper:
         self._require_running()
         if not isinstance(steps, int | np.integer) or steps < 0:
             raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
-        rows = self._feed.rows(self.step, steps, inputs or {})
+        rows = self._feed.rows(self.step, steps, {} if inputs is None else inputs)
         first = self.step
         # If anything below raises, the device is left in mid-step.
         self._ended_by = "stopped at an error"

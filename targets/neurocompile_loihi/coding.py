@@ -20,13 +20,14 @@ USABLE_LEVELS = LEVELS - 1
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """Value j of the spike source is entry entries[j] of an input, times scales[j], in spikes."""
+    """Value j of the spike source is (input[entries[j]] - levels[j]) * scales[j], in spikes."""
 
     source: str
     input: str
     part: str
     entries: Indices
     scales: Array
+    levels: Array
 
 
 class Coder:
@@ -40,7 +41,7 @@ class Coder:
     def spikes(self, steps: int, inputs: Signals) -> NDArray[np.uint8]:
         spikes = np.zeros((steps, self._n_sources), np.uint8)
         for index, code in enumerate(self._codes):
-            values = inputs[code.input][:, code.entries] * code.scales
+            values = (inputs[code.input][:, code.entries] - code.levels) * code.scales
             remainders = self.remainders[self._starts[index] : self._starts[index + 1]]
             if not count_out(
                 np.ascontiguousarray(values), remainders, spikes, self._first_columns[index]

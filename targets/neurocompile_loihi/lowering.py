@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name
-from neurocompile.ir.nodes import DECODED, SPIKES, VALUE, Input, NeuronGroup
+from neurocompile.ir.nodes import SPIKES, VALUE, Input, NeuronGroup
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import (
     Array,
@@ -30,7 +30,7 @@ from .encoders import encoder_weights
 from .limits import MAX_DECAY, VTH_STEP
 from .network import Compartments, Network, Projection, SpikeSource
 from .relay import Relay, levels_for, signed_rows, with_signs
-from .scales import Scale, peak_of, source_peak
+from .scales import Scale, bias_of, goes_to_bias, level_of, peak_of, source_peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,7 @@ class Lowering:
         self._groups: list[Compartments] = []
         self._projections: list[Projection] = []
         self._streams: dict[tuple[str, str], Stream] = {}
+        self._repeated_by: dict[str, str] = {}  # so that delays of one stream share a chain
         self._added: dict[tuple[str, str], int] = defaultdict(int)
         for group in circuit.all(NeuronGroup):
             self._add_neurons(group)
@@ -65,7 +66,7 @@ class Lowering:
                 name=group.name,
                 part=group.origin.part,
                 role="neurons",
-                bias=rounding.as_bias(group.bias * scale.in_u).astype(np.int32),
+                bias=rounding.as_bias(bias_of(self.circuit, group) * scale.in_u).astype(np.int32),
                 vth=scale.vth,
                 decay_u=scale.decay_u,
                 decay_v=scale.membrane.decay_v,
@@ -95,7 +96,7 @@ class Lowering:
         word, worth = encoder_weights(group, in_q, used, peak / coding.USABLE_LEVELS)
         picked = edge.transform[used]
         picked.eliminate_zeros()
-        name = self._code(edge.source, picked.indices.astype(np.int64), picked.data / worth)
+        name = self._code(edge, picked.indices.astype(np.int64), picked.data / worth)
         self._project(name, group.name, signed_rows(len(used), coding.LEVELS), [word])
 
     def _relay_into(self, group: NeuronGroup, edges: list[Edge], steps: int) -> None:
@@ -156,10 +157,11 @@ class Lowering:
             source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
             if isinstance(source, NeuronGroup):
                 stream = self._spikes_of(edge)
-                constant += source.offset @ carried if edge.source_port == DECODED else 0
             else:
                 stream = self._coded(edge, carried)
             self._weigh(stream, target, carried, edge.origin, fan_out)
+            if not goes_to_bias(self.circuit, edge):
+                constant += level_of(self.circuit, edge) @ carried
         if constant.any():
             steady = self._repeaters(owner, "constant", 1, bias=2 * VTH_STEP)
             self._weigh(steady, target, csr_array(constant[None]), owner.origin, fan_out)
@@ -210,23 +212,26 @@ class Lowering:
         least_worth = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
         step = rounding.step_of(rounding.EXPONENTS[0])
         worth = np.maximum(np.ceil(least_worth * largest / step), 1) * step / largest
-        name = self._code(edge.source, used, 1 / worth)
+        name = self._code(edge, used, 1 / worth)
         values = diagonal(worth) @ selection(used, weights.shape[0])
         return Stream(name, signed_rows(len(used), coding.LEVELS), with_signs(values))
 
-    def _code(self, input_name: str, entries: Indices, scales: Array) -> str:
-        name, part = self._name(input_name, "code"), self.circuit[input_name].origin.part
+    def _code(self, edge: Edge, entries: Indices, scales: Array) -> str:
+        name, part = self._name(edge.source, "code"), self.circuit[edge.source].origin.part
+        levels = level_of(self.circuit, edge)[entries]
         self._sources.append(SpikeSource(name, part, 2 * coding.LEVELS * len(entries)))
-        self.codes.append(coding.Code(name, input_name, part, entries, scales))
+        self.codes.append(coding.Code(name, edge.source, part, entries, scales, levels))
         return name
 
     def _delayed(self, owner: NeuronGroup, stream: Stream, steps: int) -> Stream:
         size = len(stream.rows)
         for _ in range(steps):
-            repeaters = self._repeaters(owner, "delay", size, bias=0)
-            passing = rounding.precise(2 * VTH_STEP * identity(size), owner.origin)
-            self._project(stream.name, repeaters.name, repeaters.rows, passing)
-            stream = replace(stream, name=repeaters.name)
+            if stream.name not in self._repeated_by:
+                repeaters = self._repeaters(owner, "delay", size, bias=0)
+                passing = rounding.precise(2 * VTH_STEP * identity(size), owner.origin)
+                self._project(stream.name, repeaters.name, repeaters.rows, passing)
+                self._repeated_by[stream.name] = repeaters.name
+            stream = replace(stream, name=self._repeated_by[stream.name])
         return stream
 
     def _repeaters(self, owner: NeuronGroup, role: str, size: int, bias: int) -> Stream:

@@ -7,7 +7,8 @@ import numpy as np
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Input, NeuronGroup
+from neurocompile.ir.nodes import CURRENT, DECODED, SPIKES, VALUE, Input, NeuronGroup
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
 from .limits import MAX_BIAS, MAX_VTH, Q_LIMIT, U_LIMIT, VTH_STEP
@@ -23,14 +24,40 @@ SAFETY = 2.5
 LEAST_VTH = 16 * VTH_STEP
 
 
-def source_peak(circuit: Graph, edge: Edge) -> Array:
-    """The largest magnitude of each entry of an edge's source, headroom included."""
+def level_of(circuit: Graph, edge: Edge) -> Array:
+    """The constant part of an edge's source, which its spikes do not carry."""
     source = circuit[edge.source]
-    if isinstance(source, Input) and source.limits is not None:
-        return source.limits.peak
-    if isinstance(source, NeuronGroup) and edge.source_port == DECODED and source.decoded_range:
-        return source.decoded_range.peak
-    return np.ones(edge.transform.shape[1])  # a spike
+    if isinstance(source, NeuronGroup) and edge.source_port == DECODED:
+        return source.offset
+    if isinstance(source, Input) and source.limits is not None and goes_to_bias(circuit, edge):
+        return source.limits.center
+    return np.zeros(edge.transform.shape[1])
+
+
+def goes_to_bias(circuit: Graph, edge: Edge) -> bool:
+    """A value that stays far from zero would use up the range of u, so its level joins the bias."""
+    target = circuit[edge.target]
+    return isinstance(target, NeuronGroup) and target.domain.is_settled
+
+
+def bias_of(circuit: Graph, group: NeuronGroup) -> Array:
+    if not group.domain.is_settled:
+        return group.bias
+    levels = [edge.transform @ level_of(circuit, edge) for edge in circuit.edges_into(group.name)]
+    return group.bias + group.encoder_matrix() @ sum(levels, np.zeros(group.dimensions))
+
+
+def source_peak(circuit: Graph, edge: Edge) -> Array:
+    """The largest magnitude that each entry of an edge's source sends, headroom included."""
+    source = circuit[edge.source]
+    if isinstance(source, Input):
+        box = source.limits
+    else:
+        box = source.decoded_range if isinstance(source, NeuronGroup) else None
+    if box is None or edge.source_port == SPIKES:
+        return np.ones(edge.transform.shape[1])
+    level = level_of(circuit, edge) * goes_to_bias(circuit, edge)
+    return Box(box.low - level, box.high - level).peak
 
 
 def peak_of(circuit: Graph, edges: list[Edge]) -> Array:
@@ -88,13 +115,14 @@ class Scale:
             for port in (VALUE, CURRENT)
         )
         domain, gains = group.domain, abs(group.encoder_matrix())
-        held = HEADROOM * domain.box.peak
+        bias = np.abs(bias_of(circuit, group))
+        held = HEADROOM * (domain.scale if domain.is_settled else domain.box.peak)
         if domain.is_ball and domain.drive is not None:
             held = np.maximum(held, HEADROOM * domain.drive)  # It is meant to be overdriven.
         in_one_step = gains @ (value * np.ones(group.dimensions)) + injected
         needs = {
-            MAX_BIAS: np.abs(group.bias),
-            U_LIMIT: SAFETY * (gains @ held + injected + np.abs(group.bias)),
+            MAX_BIAS: bias,
+            U_LIMIT: SAFETY * (gains @ held + injected + bias),
             Q_LIMIT: SAFETY * in_one_step * (1 - pole_of(decay_u)),
         }
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())

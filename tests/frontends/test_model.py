@@ -79,7 +79,7 @@ BAD_POPULATIONS = [
     {"range": (0, np.inf)},
     {"range": (0, 1, 2)},
     {"range": ([0, 0], [1, 1])},
-    {"range": np.array(2.0)},
+    {"range": np.array(-2.0)},
     {"radius": 0},
     {"radius": 1, "range": 1},
     {"max_rates": (400, 600)},

@@ -7,13 +7,15 @@ NEGATED = csr_array([[-1.0]])
 
 
 def around(center, half_width):
-    return Spread.box(np.array([center], float), np.array([half_width], float))
+    return Spread.between(
+        np.array([center - half_width], float), np.array([center + half_width], float)
+    )
 
 
 def test_a_value_cancels_itself_but_not_its_own_past():
     x = around(1, 2)
     assert Spread.total([x, x.mapped(NEGATED)], 1).half_width == 0
-    assert Spread.total([x, x.shifted("delay").mapped(NEGATED)], 1).half_width == 4
+    assert Spread.total([x, x.shifted("delay", 0.01).mapped(NEGATED)], 1).half_width == 4
 
 
 def test_forgetting_causes_loses_no_width():
