@@ -1,6 +1,9 @@
-"""What the commands do. Each gives its answer twice: as text, and as facts for --json."""
+"""What the commands do. Each gives its answer twice: as text, and as facts for --json.
 
-from dataclasses import asdict
+The facts are worked out only if they are asked for, since the full report takes time.
+"""
+
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -8,21 +11,23 @@ from typing import Any
 
 from neurocompile.cli.job import Job
 from neurocompile.cli.progress import progress_bar
-from neurocompile.errors import FileError
+from neurocompile.errors import FileError, InputError
 from neurocompile.ir.text import as_text, edge_text, node_text
+from neurocompile.report.findings import Findings, Run
+from neurocompile.report.text import run_text
 from neurocompile.runtime import check as checking
 from neurocompile.runtime.compiler import graph_after
 from neurocompile.runtime.outputs import WRITERS, write_folder
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.saving import save
-from neurocompile.runtime.scoring import MEASURE, Score, beside_ideal, score_table
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.trial import Trial
 from neurocompile.target import Target
 
-Answer = tuple[str, dict[str, Any]]
+Answer = tuple[str, Callable[[], dict[str, Any]]]
 
 PICTURES = (".png", ".svg", ".pdf")
+PAGES = (".html", ".htm")
 
 
 def run(
@@ -31,10 +36,12 @@ def run(
     duration: float | None,
     output: Path | None,
     plot: Path | None,
-    with_ideal: bool,
+    page: Path | None,
+    may_rerun: bool,
 ) -> Answer:
     job.require_writable(output, WRITERS)
     job.require_writable(plot, PICTURES)
+    job.require_writable(page, PAGES)
     with progress_bar() as progress:
         program = job.compile(target)
         trial = Trial.of(program.graph, duration, progress)
@@ -44,37 +51,25 @@ def run(
         # First of all, so that nothing that follows can lose it.
         if output:
             result.save(output)
-        scores: list[Score] = []
-        ideal = None
-        if with_ideal and program.settings.target != "ideal":
-            scores, ideal = beside_ideal(program.graph, result, trial)
+        done = Run.of(program, trial, result, may_rerun)
+        findings = Findings(program, done)
+        write_page_if_asked(page, findings)
     if plot:
         from neurocompile.report.traces import plot_run
 
-        plot_run(plot, program, result, trial.inputs(program.graph), ideal, scores)
+        plot_run(plot, program, result, trial.inputs(program.graph), done.ideal, done.scores)
 
-    written = [str(path) for path in (output, plot) if path]
-    seconds = result.steps * result.dt
-    lines = [
-        f"{program.report}\n",
-        f"Ran {seconds:g} s ({result.steps:,} steps) in {wall_time:.2f} s.",
-    ]
-    lines += [score_table(scores)] if scores else []
-    lines += [f"{MEASURE.replace('yardstick', 'ideal')}."] if ideal is not None else []
-    lines += [f"Wrote {' and '.join(written)}."] if written else []
-    return "\n".join(lines), {
-        "report": program.report.as_dict(),
-        "steps": result.steps,
-        "duration": seconds,
-        "wall_time": wall_time,
-        "scores": [asdict(score) for score in scores],
-        "measure": MEASURE,
-        "written": written,
-    }
+    written = paths(output, plot, page)
+    blocks = [str(program.report), run_text(done, wall_time), *wrote(written)]
+    facts = {"wall_time": wall_time, "written": written}
+    return "\n\n".join(blocks), lambda: findings.as_dict() | facts
 
 
-def compile(job: Job, target: str, output: Path) -> Answer:
+def compile(job: Job, target: str, output: Path, page: Path | None) -> Answer:
     job.require_writable(output)
+    job.require_writable(page, PAGES)
+    if page and page.resolve() == output.resolve():
+        raise FileError(f"cannot write '{page}': -o names it too.\nChoose another path.")
     if output.suffix.lower() == ".py":
         raise FileError(
             f"cannot write '{output}': it would pass for a script.\nUse another suffix."
@@ -86,8 +81,11 @@ def compile(job: Job, target: str, output: Path) -> Answer:
             save(program, output)
         else:
             write_folder(output, partial(back_end.export, program.circuit))
-    facts = {"report": program.report.as_dict(), "written": [str(output)]}
-    return f"{program.report}\n\nWrote {output}.", facts
+        findings = Findings(program)
+        write_page_if_asked(page, findings)
+    written = paths(output, page)
+    blocks = [str(program.report), *wrote(written)]
+    return "\n\n".join(blocks), lambda: findings.as_dict() | {"written": written}
 
 
 def check(
@@ -98,19 +96,26 @@ def check(
         outcome = checking.check(
             job.source, targets, duration, tolerance=allowed, progress=progress, **job.keywords
         )
-    return str(outcome), outcome.as_dict()
+    return str(outcome), outcome.as_dict
 
 
-def inspect(job: Job, target: str | None, after: str | None, drawing: Path | None) -> Answer:
+def inspect(
+    job: Job, target: str | None, after: str | None, drawing: Path | None, page: Path | None
+) -> Answer:
     job.require_writable(drawing, PICTURES)
-    report = None
+    job.require_writable(page, PAGES)
+    findings = None
     if after is not None:
+        if page:
+            raise InputError("--report needs every pass, and --after stops early.\nKeep one.")
         settings = settings_of(job, target)
         graph = graph_after(job.graph(), settings, after)
         stage = f"after {after} for {settings.target}"
-    elif target is not None or job.options or isinstance(job.source, Program):
+    elif target is not None or page or job.options or isinstance(job.source, Program):
         program = job.compile(target)
-        graph, report, stage = program.circuit, program.report, f"on {program.settings.target}"
+        graph, stage = program.circuit, f"on {program.settings.target}"
+        findings = Findings(program)
+        write_page_if_asked(page, findings)
     else:
         graph, stage = job.graph(), "as declared"
     if drawing:
@@ -118,12 +123,13 @@ def inspect(job: Job, target: str | None, after: str | None, drawing: Path | Non
 
         draw_graph(drawing, graph, f"{graph.name}, {stage}")
 
-    blocks = [str(report)] if report else []
-    blocks += [as_text(graph), *([f"Wrote {drawing}."] if drawing else [])]
-    return "\n\n".join(blocks), {
+    written = paths(drawing, page)
+    blocks = [str(findings.program.report)] if findings else []
+    blocks += [as_text(graph), *wrote(written)]
+    return "\n\n".join(blocks), lambda: {
         "model": graph.name,
         "stage": stage,
-        "report": report and report.as_dict(),
+        **(findings.as_dict() if findings else {"report": None}),
         "nodes": [
             {"name": node.name, "kind": type(node).__name__, "text": node_text(node)}
             for node in graph.nodes
@@ -132,8 +138,23 @@ def inspect(job: Job, target: str | None, after: str | None, drawing: Path | Non
             {"source": edge.source, "target": edge.target, "text": edge_text(edge)}
             for edge in graph.edges
         ],
-        "written": [str(drawing)] if drawing else [],
+        "written": written,
     }
+
+
+def write_page_if_asked(page: Path | None, findings: Findings) -> None:
+    if page:
+        from neurocompile.report.page import write_page
+
+        write_page(page, findings)
+
+
+def paths(*files: Path | None) -> list[str]:
+    return [str(file) for file in files if file]
+
+
+def wrote(written: list[str]) -> list[str]:
+    return [f"Wrote {' and '.join(written)}."] if written else []
 
 
 def settings_of(job: Job, target: str | None) -> Settings:

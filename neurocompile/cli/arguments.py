@@ -39,6 +39,9 @@ Options = Annotated[
     list[str] | None,
     Option("-O", "--option", metavar="NAME=VALUE", help="fidelity, or an option of the target."),
 ]
+Page = Annotated[
+    Path | None, Option("--report", metavar="FILE", help="The full report, as one .html page.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
 

@@ -15,6 +15,7 @@ from neurocompile.cli.arguments import (
     Json,
     Model,
     Options,
+    Page,
     Parameters,
     Rate,
     Seed,
@@ -23,6 +24,8 @@ from neurocompile.cli.arguments import (
 )
 
 DIVERGED = 1
+
+Facts = Callable[[], dict[str, Any]]
 
 app = Typer(
     help="Compile a spiking model, run it on any target, and see how right it is.",
@@ -46,8 +49,9 @@ def run(
     plot: Annotated[
         Path | None, Option("--plot", metavar="FILE", help="A plot: .png, .svg or .pdf.")
     ] = None,
+    page: Page = None,
     no_ideal: Annotated[
-        bool, Option("--no-ideal", help="Do not run the ideal, and so give no errors.")
+        bool, Option("--no-ideal", help="Run only once, and so give no errors and no headroom.")
     ] = False,
     seed: Seed = None,
     parameters: Parameters = None,
@@ -58,7 +62,7 @@ def run(
     from neurocompile.cli import actions
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
-    answer(as_json, lambda: actions.run(job, target, time, output, plot, not no_ideal))
+    answer(as_json, lambda: actions.run(job, target, time, output, plot, page, not no_ideal))
 
 
 @app.command()
@@ -69,6 +73,7 @@ def compile(
         Path,
         Option("-o", "--output", metavar="PATH", help="A folder for brian2, and else a file."),
     ],
+    page: Page = None,
     inputs: Inputs = None,
     rate: Rate = None,
     seed: Seed = None,
@@ -80,7 +85,7 @@ def compile(
     from neurocompile.cli import actions
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
-    answer(as_json, lambda: actions.compile(job, target, output))
+    answer(as_json, lambda: actions.compile(job, target, output, page))
 
 
 @app.command()
@@ -108,7 +113,7 @@ def check(
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
     facts = answer(as_json, lambda: actions.check(job, targets, time, tolerance))
-    return 0 if facts["passed"] else DIVERGED
+    return 0 if facts()["passed"] else DIVERGED
 
 
 @app.command()
@@ -121,6 +126,7 @@ def inspect(
     draw: Annotated[
         Path | None, Option("--draw", metavar="FILE", help="A drawing: .png, .svg or .pdf.")
     ] = None,
+    page: Page = None,
     inputs: Inputs = None,
     rate: Rate = None,
     seed: Seed = None,
@@ -132,15 +138,15 @@ def inspect(
     from neurocompile.cli import actions
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
-    answer(as_json, lambda: actions.inspect(job, target, after, draw))
+    answer(as_json, lambda: actions.inspect(job, target, after, draw, page))
 
 
-def answer(as_json: bool, action: Callable[[], tuple[str, dict[str, Any]]]) -> dict[str, Any]:
+def answer(as_json: bool, action: Callable[[], tuple[str, Facts]]) -> Facts:
     # What the user's own code prints must not end up inside the JSON.
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         text, facts = action()
-    if as_json:
-        text = json.dumps(facts, indent=2, default=lambda number: number.item())
+        if as_json:
+            text = json.dumps(facts(), indent=2, default=lambda number: number.item())
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
     return facts

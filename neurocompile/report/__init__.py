@@ -1,1 +1,1 @@
-"""Pictures of runs and of graphs."""
+"""The full report, as data, text and a page; and pictures of runs and of graphs."""

@@ -1,7 +1,7 @@
 """Draws a graph: a box for each node, and an arrow for each pair that edges join."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 
@@ -48,27 +48,46 @@ FORWARD, BACK = "#555555", "#c0392b"
 
 
 def draw_graph(path: Path, graph: Graph, title: str) -> None:
-    centers = {name: MARGIN + PITCH * place for name, place in lay_out(graph).items()}
-    width, height = np.max([MARGIN, *centers.values()], axis=0) + MARGIN
+    centers, (width, height) = place_boxes(graph)
     with figure_for(path, width, height) as figure:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         axes.set_axis_off()
         axes.text(0.15, 0.12, shortened(title, 80), va="top", weight="bold")
-        is_labelled = len(graph.edges) <= MOST_LABELLED_EDGES
-        boxes = np.array(list(centers.values()))
-        joining = defaultdict(list)
-        for edge in graph.edges:
-            joining[edge.source, edge.target].append(edge)
-        for (source, target), edges in joining.items():
-            label, opacity = (edges_label(edges), 1.0) if is_labelled else ("", 0.45)
-            draw_arrow(axes, *route(centers[source], centers[target], boxes), label, opacity)
+        opacity = 1.0 if len(graph.edges) <= MOST_LABELLED_EDGES else 0.45
+        for points, colour, label in arrows(graph, centers):
+            draw_arrow(axes, points, colour, label, opacity)
         for node in graph.nodes:
             draw_box(axes, node, centers[node.name])
 
 
+def place_boxes(graph: Graph) -> tuple[dict[str, Array], Array]:
+    """The center of each node's box, and the size of the whole drawing."""
+    centers = {name: MARGIN + PITCH * place for name, place in lay_out(graph).items()}
+    return centers, np.max([MARGIN, *centers.values()], axis=0) + MARGIN
+
+
+def arrows(graph: Graph, centers: dict[str, Array]) -> Iterator[tuple[Array, str, str]]:
+    """The curve, colour and label for each pair of nodes that edges join."""
+    boxes = np.array(list(centers.values()))
+    joining = defaultdict(list)
+    for edge in graph.edges:
+        joining[edge.source, edge.target].append(edge)
+    for (source, target), edges in joining.items():
+        label = edges_label(edges) if len(graph.edges) <= MOST_LABELLED_EDGES else ""
+        yield *route(centers[source], centers[target], boxes), label
+
+
+def colour_of(node: Node) -> str:
+    return COLOURS.get(type(node), "#eeeeee")
+
+
+def midpoint(points: Array) -> Array:
+    return np.array([1, 3, 3, 1]) / 8 @ points
+
+
 def draw_box(axes: Axes, node: Node, center: Array) -> None:
     (left, top), (x, y) = center - BOX / 2, center
-    colour = COLOURS.get(type(node), "#eeeeee")
+    colour = colour_of(node)
     shape = "round,pad=0,rounding_size=0.08"
     axes.add_artist(
         FancyBboxPatch((left, top), BOX[0], BOX[1], boxstyle=shape, fc=colour, ec=FORWARD, zorder=3)
@@ -106,7 +125,7 @@ def draw_arrow(axes: Axes, points: Array, colour: str, label: str, opacity: floa
         )
     )
     if label:
-        x, y = np.array([1, 3, 3, 1]) / 8 @ points
+        x, y = midpoint(points)
         backing = {"fc": "white", "ec": "none", "pad": 0.8}
         axes.text(x, y, label, ha="center", va="center", size=6.5, color=colour, bbox=backing)
 

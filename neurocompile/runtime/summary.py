@@ -1,12 +1,28 @@
-"""What a compile made of a model."""
+"""What a compile made of a model, and what further a target may tell the full report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from html import escape
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Host, Map, NeuronGroup, Probe
+
+
+@runtime_checkable
+class Detailed(Protocol):
+    """An executable that can say, when asked, how it laid a circuit out on cores."""
+
+    def details(self, circuit: Graph) -> Mapping[str, Any]:
+        """Plain data, in the form of the JSON report's "layout"."""
+
+
+@runtime_checkable
+class Gauged(Protocol):
+    """A device that can, at some cost in speed, keep readings from inside its cores."""
+
+    def gauge(self) -> Callable[[], Mapping[str, Any]]:
+        """Called at time zero. The result gives plain data: the JSON report's "readings"."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,10 @@ class Report:
             ("model", self.model),
             ("target", f"{self.target} ({self.fidelity}, dt = {self.dt:g} s)"),
             ("neurons", f"{self.neurons:,}"),
-            *((name.replace("_", " "), str(value)) for name, value in self.facts.items()),
+            *(
+                (name.replace("_", " "), f"{value:,}" if isinstance(value, int) else str(value))
+                for name, value in self.facts.items()
+            ),
         ]
         for label, texts in (
             ("latency", latency),

@@ -107,6 +107,20 @@ class Cost:
     by_part: dict[str, Share]
 
 
+class Messages(NamedTuple):
+    """For each route: its sender, the first compartment that it reaches, and its messages."""
+
+    sender: Ints
+    receiver: Ints
+    sent: Ints
+
+    @classmethod
+    def of(cls, board: Board, deliveries: Deliveries, counts: Counts) -> "Messages":
+        sender = owners(board.routes.starts)
+        receiver = deliveries.origin + board.rows.target[deliveries.first_synapse]
+        return cls(sender, receiver, np.concatenate((counts.spikes, counts.source_spikes))[sender])
+
+
 def estimate(board: Board, counts: Counts, profile: str = "davies-2018") -> Cost:
     """Price the events that follow from a run's spike counts.
 
@@ -154,14 +168,12 @@ def estimate(board: Board, counts: Counts, profile: str = "davies-2018") -> Cost
 def _count_events(board: Board, counts: Counts) -> dict[str, Ints]:
     """For each event that a profile prices, how many each compartment is charged for."""
     size, deliveries = board.n_compartments, board.deliveries()
-    sender = owners(board.routes.starts)
-    messages = np.concatenate((counts.spikes, counts.source_spikes))[sender]
+    sender, first_target, messages = Messages.of(board, deliveries, counts)
     dense = board.tables.dense[deliveries.table]
     dense_events = _synaptic_events(board, deliveries, messages * dense)
     sparse_events = _synaptic_events(board, deliveries, messages * ~dense)
     is_active = (board.columns.bias != 0) | (counts.spikes + dense_events + sparse_events > 0)
 
-    first_target = deliveries.origin + board.rows.target[deliveries.first_synapse]
     points = board.core_points()[owners(board.core_starts)]
     on_chip = sender < size
     sender, sent = sender[on_chip], messages[on_chip]

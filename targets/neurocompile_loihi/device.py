@@ -13,6 +13,7 @@ from neurocompile.target import Signals, State
 from .coding import Coder
 from .cost import PROFILES, estimate
 from .engine import Engine
+from .gauges import GaugedEngine
 from .image import Image
 from .rounding import as_bias
 
@@ -85,6 +86,11 @@ class LoihiDevice:
     def meter(self) -> Callable[[], Mapping[str, Any]]:
         board, counts = self.image.board, self.engine.counts
         return lambda: {profile: asdict(estimate(board, counts, profile)) for profile in PROFILES}
+
+    def gauge(self) -> Callable[[], Mapping[str, Any]]:
+        """Start afresh on an engine that keeps readings. The result gives those so far."""
+        self.engine = engine = GaugedEngine(self.image.board, self.image.decoding.readout)
+        return engine.readings
 
     def close(self) -> None:
         """It holds nothing but memory."""

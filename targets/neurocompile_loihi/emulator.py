@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neurocompile.errors import TargetError
+from neurocompile.runtime.program import Program
+
 from . import limits
 from .board import DISCRETE, Board
 from .engine import Engine, Overflow
 from .fields import within
+from .image import Image
 from .ragged import owners, ranges, run_starts
 from .validator import validate
 
@@ -20,6 +24,15 @@ from .validator import validate
 DENSE, SPARSE = 3, 0
 MIXED_SIGN = 1
 EIGHT_BIT_WEIGHTS = 7
+
+
+def nengo_loihi_model(program: Program) -> Any:
+    """The cores of a program that was compiled for Loihi, as a `nengo_loihi.builder.Model`."""
+    if not isinstance(program, Program) or not isinstance(program.stored, Image):
+        raise TargetError(
+            f"{program!r} has no Loihi cores.\nCompile a model with neurons for the target 'loihi'."
+        )
+    return to_nengo_loihi(program.stored.board)
 
 
 def to_nengo_loihi(board: Board) -> Any:

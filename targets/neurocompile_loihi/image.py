@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import DECODED, VOLTAGE, NeuronGroup, Probe
 from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, used_rows
 
 from .board import Board
-from .coding import Code
+from .coding import LEVELS, Code
 from .engine import Readout
 from .scales import Scale
+from .validator import validate
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +58,21 @@ class Image:
     decoding: Decoding
     scales: dict[str, Scale]
     links: tuple[tuple[str, str], ...]  # the (source, target) groups that synapses join
+
+    def check(self) -> None:
+        """Raise a TargetError unless the cores are legal, and the host's side fits them."""
+        validate(self.board)
+        decoding, readout = self.decoding, self.decoding.readout
+        width = sum(decoding.sizes.values())
+        sources = {source.name: source.size for source in self.board.spike_sources}
+        soundness = {
+            "input codes": {c.source: 2 * LEVELS * len(c.entries) for c in self.codes} == sources
+            and all(code.entries.shape == code.scales.shape for code in self.codes),
+            "decoding": decoding.offset.shape == (width,)
+            and readout.spikes.shape == (self.board.n_compartments, width)
+            and decoding.from_voltages.shape == (len(readout.voltages), width),
+            "scales": set(self.scales) <= {group.name for group in self.board.groups},
+        }
+        for what, is_sound in soundness.items():
+            if not is_sound:
+                raise TargetError(f"The image is damaged in its {what}. Compile the model again.")

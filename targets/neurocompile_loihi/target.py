@@ -11,6 +11,7 @@ from neurocompile.target import Executable, Target, one_of
 
 from . import board
 from .coding import Code
+from .details import details_of
 from .device import LoihiDevice
 from .engine import Engine, Readout
 from .fast_engine import FastEngine
@@ -20,7 +21,6 @@ from .mapping import map_network
 from .neurons import Membrane
 from .scales import Scale
 from .traits import LoihiTraits
-from .validator import validate
 
 
 class Loihi(Target):
@@ -47,7 +47,7 @@ class Loihi(Target):
         )
 
     def revive(self, stored: Image) -> "Cores":
-        validate(stored.board)
+        stored.check()
         if self.chips is not None and stored.board.chips > self.chips:
             raise TargetError(
                 f"the image needs {stored.board.chips} chips, and chips={self.chips}.\nAllow more."
@@ -70,6 +70,9 @@ class Cores:
             "synapses": len(cores.rows.mantissa),
             "emulator": self.engine,
         }
+
+    def details(self, circuit: Graph) -> Mapping[str, Any]:
+        return details_of(self.stored, circuit)
 
     def start(self) -> LoihiDevice:
         kind: type[Engine] = FastEngine

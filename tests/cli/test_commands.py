@@ -17,12 +17,12 @@ SCRIPT = """
 import warnings
 import neurocompile as nc
 
-def build(neurons=60, extra=""):
+def build(neurons=60, extra="", span=None):
     print("building")
     warnings.warn("a library's worry")
     model = nc.Model("[red]small")
     cells = model.population("cells", neurons)
-    model.connect(model.input("u", 1, nc.signals.sine(2, 0.8)), cells)
+    model.connect(model.input("u", 1, nc.signals.sine(2, 0.8), range=span), cells)
     model.probe("out", cells, synapse=0.02)
     if extra == "gate":
         model.connect("u", cells.neurons, transform=0.1)
@@ -91,6 +91,39 @@ def test_a_compiled_file_runs_on_its_own_target(facts, target):
     assert Path("saved.csv").read_text() == Path("direct.csv").read_text()
 
 
+@pytest.mark.parametrize("command", ["run --time 0.2", "inspect", "compile -o image.h5"])
+def test_the_full_report_as_a_page_and_as_json(facts, command):
+    answer, has_run = facts(f"{command} m.py -t loihi --report page.html"), "run" in command
+    assert "page.html" in answer["written"]
+    assert answer["layout"]["cores"][0]["load"]["compartments"] == 60
+    assert ("estimated_cost" in answer) == has_run
+    assert ("Energy and time" in Path("page.html").read_text()) == has_run
+
+
+def test_a_plain_run_estimates_its_cost_and_works_out_no_more(cli, monkeypatch):
+    monkeypatch.delattr("neurocompile.report.findings.replay")
+    monkeypatch.delattr("neurocompile.report.findings.Realised")
+    monkeypatch.delattr("neurocompile_loihi.target.details_of")
+    out = cli("run m.py -t loihi --time 0.2")[1]
+    for words in ("Estimated", "davies-2018", "sana-fe", "synaptic events", "population 'cells'  "):
+        assert words in out
+    assert "Estimated" not in cli("run m.py --time 0.2")[1]
+
+
+def test_no_ideal_rules_out_every_second_run(facts):
+    assert facts("run m.py --time 0.1")["headroom"]["parts"]
+    answer = facts("run m.py --time 0.1 --no-ideal --report page.html")
+    assert not answer["scores"] and not answer["headroom"]["parts"]
+
+
+@pytest.mark.parametrize("target", ["ideal", "reference", "loihi"])
+def test_a_faint_input_gets_a_warning(cli, facts, target):
+    line = f"run m.py -t {target} --time 0.5 -p span="
+    assert "input 'u' used only 4.0% of its range" in cli(f"{line}(-20,20)")[1]
+    assert len(facts(f"{line}(-20,20)")["warnings"]) == 1
+    assert not facts(f"{line}(-15,15)")["warnings"]
+
+
 def test_brian2_compiles_to_a_folder(facts):
     facts("compile m.py -t brian2 -o project")
     assert Path("project/run.py").is_file()
@@ -139,6 +172,9 @@ def test_inspect_shows_each_level(cli, facts):
         ("run m.py -O precision=[1]", "exact, fast"),
         ("run broken.py -o out.xlsx", ".npz, .csv, .h5"),
         ("run broken.py --plot nowhere/out.png", "no folder"),
+        ("run broken.py --report page.pdf", ".html"),
+        ("compile m.py -t loihi -o a.html --report a.html", "-o names it too"),
+        ("inspect m.py --after prune_dead --report page.html", "--after"),
         ("compile m.py -o image.h5", "--target"),
         ("compile m.py -t ideal -o other.py", "script"),
         ("check m.py --tolerance -1", "tolerance"),
