@@ -2,7 +2,6 @@
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ from neurocompile.engine.netlist import ABSENT, Netlist
 from neurocompile.engine.schedule import schedule
 from neurocompile.errors import InputError, TargetError
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import Host, Input, Map, Probe
+from neurocompile.ir.nodes import Host, Input, Map, NeuronGroup, Node, Probe, Sum
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, identity, used_rows
 from neurocompile_brian2.build import GENERATOR
 from neurocompile_brian2.stages import Fused, Linear, initial_state, stages_of
@@ -30,7 +30,8 @@ It needs Python 3.11 or later, Brian2 and NumPy.
 
 An input file has a row for each step of {dt:g} s. The run lasts as long as the shortest input, or
 one second if there is none. It writes `results.npz` beside the script: `t`, and an array of shape
-(steps, size) for each probe.
+(steps, size) for each probe. If an input or a population leaves its range, it stops with a message
+and writes nothing.
 
 {parts}
 
@@ -41,22 +42,30 @@ from `run.py`: `build` returns the Network.
 
 def export(circuit: Graph, folder: Path) -> None:
     for node in circuit.nodes:
-        if isinstance(node, Host | Map):
-            raise TargetError(
-                f"{node.origin}: it calls Python, which a Brian2 export cannot hold.\n"
-                "Compute it with a population, or make it an input; or run the model with "
-                "target 'brian2' and no export."
-            )
+        require_portable(node)
     netlist = schedule(circuit)
-    recorded = [probe for probe in circuit.all(Probe) if probe.limits is None]
-    netlist = replace(netlist, probes={p.origin.name: netlist.probes[p.name] for p in recorded})
     layout, data = layout_and_data(netlist)
+    layout |= probes_and_limits(circuit, netlist)
     for index, node in enumerate(circuit.all(Input)):
         data[f"signal_{index}"] = sampled(node, circuit.dt)
     arrays: dict[str, Any] = {"layout": json.dumps(layout), **data}
     np.savez_compressed(folder / "model.npz", **arrays)
     (folder / "run.py").write_text(script())
     (folder / "README.md").write_text(readme(circuit, netlist), encoding="utf-8")
+
+
+def require_portable(node: Node) -> None:
+    if isinstance(node, Host | Map):
+        raise TargetError(
+            f"{node.origin}: it calls Python, which a Brian2 export cannot hold.\n"
+            "Compute it with a population, or make it an input; or run the model with "
+            "target 'brian2' and no export."
+        )
+    if not isinstance(node, Input | Probe | Sum | NeuronGroup):
+        raise TargetError(
+            f"{node.origin}: a Brian2 export cannot hold a {type(node).__name__}.\n"
+            "Run the model with target 'brian2' and no export."
+        )
 
 
 def script() -> str:
@@ -90,16 +99,36 @@ def layout_and_data(netlist: Netlist) -> tuple[dict[str, Any], Tables]:
             data[f"{stage.name}.places"] = stage.places
             if isinstance(stage, Linear):
                 data |= entries(stage.name, stage.matrix)
-    columns = consecutive({name: len(places) for name, places in netlist.probes.items()})
     layout = {
         "dt": netlist.dt,
         "signals": netlist.size,
         "stages": [stage.structure for stage in stages],
         "variables": variables,
         "inputs": {name: len(places) for name, places in netlist.inputs.items()},
-        "probes": {name: (int(at[0]), int(at[-1]) + 1) for name, at in columns.items()},
     }
     return layout, data
+
+
+def probes_and_limits(circuit: Graph, netlist: Netlist) -> dict[str, Any]:
+    """Where each probe and guard lies in the record, and the bounds of guards and inputs."""
+    columns = consecutive({name: len(places) for name, places in netlist.probes.items()})
+    probes, guards = {}, []
+    for probe in circuit.all(Probe):
+        span = int(columns[probe.name][0]), int(columns[probe.name][-1]) + 1
+        if probe.limits is None:
+            probes[probe.origin.name] = span
+        else:
+            guards.append(bounds(probe, probe.limits) | {"span": span})
+    limits = {
+        node.name: bounds(node, node.limits) | {"range": str(node.range)}
+        for node in circuit.all(Input)
+        if node.limits is not None
+    }
+    return {"probes": probes, "guards": guards, "limits": limits}
+
+
+def bounds(node: Node, limits: Box) -> dict[str, Any]:
+    return {"origin": str(node.origin), "low": limits.low.tolist(), "high": limits.high.tolist()}
 
 
 def neuron_wiring(stage: Fused, netlist: Netlist) -> Tables:
@@ -153,7 +182,8 @@ def readme(circuit: Graph, netlist: Netlist) -> str:
         + ("give it with `-i`." if node.signal is None else "its signal is stored.")
         for node in circuit.all(Input)
     ]
-    parts += [f"- Probe {name!r}, of size {len(at)}." for name, at in netlist.probes.items()]
+    recorded = [probe for probe in circuit.all(Probe) if probe.limits is None]
+    parts += [f"- Probe {probe.origin.name!r}, of size {probe.size}." for probe in recorded]
     for stage in stages_of(netlist):
         if isinstance(stage, Fused):
             spans: dict[str, tuple[int, int]] = {}

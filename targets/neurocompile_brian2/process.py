@@ -17,6 +17,7 @@ from neurocompile.errors import RunError, TargetError
 
 # Steps, bytes sent, bytes wanted, and the name of an array.
 REQUEST = struct.Struct("=3q64s")
+REPLY = struct.Struct("=q")  # the bytes that follow
 NOTHING = np.empty(0)
 LINGER = 60e-6  # seconds
 RESTS = 16  # exchanges
@@ -51,24 +52,33 @@ class Process:
         """Fill a row of `outputs` for each row of `inputs`."""
         self._exchange("", len(inputs), inputs, outputs)
 
+    def ask(self, message: NDArray[Any]) -> NDArray[Any]:
+        """Take one step on a message. The reply is of the same type, and of any length."""
+        return self._exchange("", 1, message, NOTHING).view(message.dtype)
+
     def read(self, name: str, into: NDArray[Any]) -> None:
         self._exchange(name, 0, NOTHING, into)
 
     def write(self, name: str, values: NDArray[Any]) -> None:
         self._exchange(name, 0, values, NOTHING)
 
-    def _exchange(self, name: str, steps: int, sent: NDArray[Any], wanted: NDArray[Any]) -> None:
+    def _exchange(
+        self, name: str, steps: int, sent: NDArray[Any], wanted: NDArray[Any]
+    ) -> NDArray[Any]:
+        """The reply: in `wanted` if that is its size, and else as new bytes."""
         if not self.close.alive:
             raise RunError("this Brian2 run is closed, or was interrupted.\nStart a new one.")
-        done = b""
+        done = False
         try:
             with suppress(BrokenPipeError):
                 self._requests.write(REQUEST.pack(steps, sent.nbytes, wanted.nbytes, name.encode()))
                 self._requests.write(np.ascontiguousarray(sent).data)
                 self._requests.flush()
                 self._linger()
-                self._replies.readinto(wanted.data)
-                done = self._replies.read(1)
+                if header := self._replies.read(REPLY.size):
+                    (size,) = REPLY.unpack(header)
+                    wanted = wanted if size == wanted.nbytes else np.empty(size, np.uint8)
+                    done = self._replies.readinto(wanted.data) == size
         finally:
             # After half an exchange, as on Ctrl-C, the two sides would be out of step for good.
             if not done:
@@ -78,6 +88,7 @@ class Process:
                 f"the Brian2 process ended in mid-run, with status {self._child.returncode}.\n"
                 "It may have been killed, or have run out of memory. Start the run again."
             )
+        return wanted
 
     def _linger(self) -> None:
         """Waking a process takes longer than a step, so it pays to stay up for a quick reply.

@@ -9,10 +9,12 @@ import numpy as np
 from neurocompile.engine.netlist import Netlist
 from neurocompile.engine.schedule import schedule
 from neurocompile.ir.graph import Graph
+from neurocompile.maths.htm import TemporalMemory
 from neurocompile.target import Target, one_of
 from neurocompile_brian2.build import program_for
 from neurocompile_brian2.device import Brian2Device
 from neurocompile_brian2.export import export
+from neurocompile_brian2.layer import Brian2Layer
 from neurocompile_brian2.stages import Fused, stages_of
 from neurocompile_brian2.tables import TILE, image_of
 
@@ -28,6 +30,9 @@ class Brian2(Target):
     def lower(self, circuit: Graph) -> "Brian2Executable":
         return Brian2Executable(schedule(circuit), self.float_type)
 
+    def lower_layer(self, memory: TemporalMemory, learns: bool) -> Brian2Layer:
+        return Brian2Layer(memory, learns)
+
     def export(self, circuit: Graph, folder: Path) -> bool:
         export(circuit, folder)
         return True
@@ -40,6 +45,7 @@ class Brian2Executable:
         self.image = image_of(self.stages, netlist.size, float_type)
         # All that the generator is told: sizes and kinds, and no weights or names.
         self.structure = {
+            "kind": "circuit",
             "float_type": np.dtype(float_type).name,
             "signals": netlist.size,
             "stages": [stage.structure for stage in self.stages],

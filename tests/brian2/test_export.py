@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import neurocompile as nc
 from neurocompile.errors import TargetError
 from neurocompile.ir.nodes import Host, Probe
 from neurocompile.ir.signals import Sine, Table
@@ -45,7 +46,7 @@ def test_the_script_equals_the_reference_engine(tmp_path):
     circuit, inputs = menagerie(), menagerie_inputs(1000)
     expected = on_reference(circuit, 1000, inputs) | {"t": np.arange(1, 1001) * DT}
     stored = replace(circuit[AWKWARD], signal=Table(inputs[AWKWARD]))
-    guard = node(Probe, "guard", size=1, limits=Box.unit(1))
+    guard = node(Probe, "guard", size=1, limits=Box.unit(1).widened(100))
     circuit = circuit.with_changed([stored, guard])
     circuit = circuit.with_parts(edges=[*circuit.edges, edge("kick", "guard", 1.0)])
     np.save(tmp_path / "kick.npy", inputs["kick"].ravel())
@@ -76,6 +77,30 @@ def test_the_script_refuses_bad_input(tmp_path, arguments, message):
     np.save(tmp_path / "wide.npy", np.ones((5, 2)))
     done = run_script(tmp_path, *arguments)
     assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize(("level", "message"), [(0.9, "left its range"), (50, "past the headroom")])
+def test_the_script_stops_where_a_run_does(tmp_path, level, message):
+    model = nc.Model("integrator")
+    total = model.lti("total", [[0]], [[10]], [[1]], neurons=50, range=(-1, 1))
+    model.connect(model.input("u", 1), total, synapse=None)
+    model.probe("out", total)
+    program, rows = nc.compile(model), np.full(400, float(level))
+    with pytest.raises(nc.Error, match=message) as refusal:
+        program.run(inputs={"u": rows}, steps=len(rows))
+
+    Brian2().export(program.circuit, tmp_path)
+    np.save(tmp_path / "u.npy", rows)
+    done = run_script(tmp_path, "-i", "u=u.npy")
+    assert done.returncode == 2 and str(refusal.value).splitlines()[0] in done.stderr
+    assert not (tmp_path / "results.npz").exists()
+
+
+def test_the_script_stops_if_a_probe_grows_without_bound(tmp_path):
+    Brian2().export(relay(gain=1e300), tmp_path)
+    np.save(tmp_path / "u.npy", np.full(3, 1e300))
+    done = run_script(tmp_path, "-i", "u=u.npy")
+    assert done.returncode == 2 and "probe 'out' grew without bound" in done.stderr
 
 
 def test_a_host_function_is_refused_by_name(tmp_path):

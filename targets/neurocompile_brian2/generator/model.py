@@ -105,7 +105,11 @@ def assemble(size: int, stages: list[Stage], wiring: Wiring, clock: b2.Clock) ->
             work += wiring.decode(neurons, signals)
         else:
             work += getattr(wiring, stage["kind"])(stage, signals)
-    # One slot holds them all, so that a value can cross several stages within a step.
+    return in_order(groups, work)
+
+
+def in_order(groups: list[b2.NeuronGroup], work: list[b2.BrianObject]) -> b2.Network:
+    """One slot holds all the work, so that a value can cross several stages within a step."""
     for order, item in enumerate(work):
         item.when, item.order = "groups", order
     owned = {id(item) for owner in groups + work for item in owner.contained_objects}

@@ -124,6 +124,42 @@ def count_steps(seconds: float | None, dt: float, inputs: Arrays) -> int:
     return round(seconds / dt)
 
 
+def first_outside(bounds: dict, rows: np.ndarray) -> tuple[int, int] | None:
+    places = np.argwhere(~((rows >= bounds["low"]) & (rows <= bounds["high"])))
+    return tuple(places[0]) if len(places) else None
+
+
+def check_inputs(layout: dict, inputs: Arrays) -> None:
+    for name, bounds in layout["limits"].items():
+        if place := first_outside(bounds, inputs[name]):
+            raise ValueError(
+                f"{bounds['origin']} is {inputs[name][place]:.6g} at t = "
+                f"{(place[0] + 1) * layout['dt']:g} s, past the headroom of its range "
+                f"{bounds['range']}. Declare a range that holds the data, and export again"
+            )
+
+
+def checked_probes(layout: dict, network: b2.Network) -> Arrays:
+    """What a run recorded, unless neurons saturated in it or a value grew without bound."""
+
+    def recorded(span: list[int]) -> np.ndarray:
+        return network["record"].x_[slice(*span)].T
+
+    for guard in layout["guards"]:
+        rows = recorded(guard["span"])
+        if place := first_outside(guard, rows):
+            raise ValueError(
+                f"{guard['origin']} left its range at t = {(place[0] + 1) * layout['dt']:g} s: "
+                f"dimension {place[1]} reached {rows[place]:.4g}, and its neurons saturate. "
+                "Declare a range that holds it, and export again"
+            )
+    probes = {name: recorded(span) for name, span in layout["probes"].items()}
+    for name, rows in probes.items():
+        if not np.isfinite(rows).all():
+            raise ValueError(f"probe {name!r} grew without bound. Make the loop to it stable")
+    return probes
+
+
 def save(results: Arrays) -> None:
     """As numpy.savez, which would take a probe named "file" for its own argument."""
     scratch = FOLDER / "results.partial"
@@ -143,19 +179,21 @@ def main() -> None:
     try:
         inputs = read_inputs(layout, data, arguments.input)
         steps = count_steps(arguments.time, layout["dt"], inputs)
+        inputs = {name: rows[:steps] for name, rows in inputs.items()}
+        check_inputs(layout, inputs)
     except ValueError as error:
         parser.error(str(error))
 
     # This code target needs no compiler.
     b2.prefs.codegen.target = "numpy"
-    network = build(layout, data, {name: rows[:steps] for name, rows in inputs.items()})
+    network = build(layout, data, inputs)
     network.run(steps * layout["dt"] * b2.second, namespace={})
-
+    try:
+        probes = checked_probes(layout, network)
+    except ValueError as error:
+        parser.exit(2, f"{parser.prog}: error: {error}\n")
     # Row k belongs to the end of step k.
-    results = {"t": np.arange(1, steps + 1) * layout["dt"]}
-    for name, (start, stop) in layout["probes"].items():
-        results[name] = network["record"].x_[start:stop].T
-    save(results)
+    save({"t": np.arange(1, steps + 1) * layout["dt"]} | probes)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ std::map<std::string, Array> arrays;
 const double* next_input;
 double* next_output;
 
-// With a name, it writes or reads that array. Without one, it advances on rows of inputs.
+// With a name, it writes or reads that array. Without one, it advances the model.
 struct Request {
     std::int64_t steps, bytes_sent, bytes_wanted;
     char name[64];
@@ -42,10 +42,10 @@ void receive(void* data, std::size_t bytes) {
     if (std::fread(data, 1, bytes, stdin) != bytes) std::_Exit(0);
 }
 
-// The last byte says that the work is done, even where there is nothing else to say.
-void reply(const void* data, std::size_t bytes) {
+// The length comes first. It says that the work is done, even where there is nothing else to say.
+void reply(const void* data, std::int64_t bytes) {
+    std::fwrite(&bytes, sizeof bytes, 1, stdout);
     std::fwrite(data, 1, bytes, stdout);
-    std::fputc('.', stdout);
     std::fflush(stdout);
 }
 
@@ -63,29 +63,20 @@ void linger() {
 
 // Network::run would ask the operating system for the time at every step.
 void step(Network& network, Clock& clock) {
-    for (const auto& scheduled : network.objects)
-        if (scheduled.second) scheduled.second();
+    for (const auto& [its_clock, run] : network.objects)
+        if (run && its_clock == &clock) run();
     clock.tick();
 }
 
-[[noreturn]] void serve(Network& network, Clock& clock) {
-#ifdef __SSE2__
-    // A filter left alone would decay into subnormal numbers, which are very slow: flush them.
-    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
-#endif
-    std::vector<double> inputs, outputs;
+// `advance` answers the requests that have no name. It reads all before it writes anything, so
+// that neither side can block the other.
+template <class Advance>
+[[noreturn]] void serve(Advance advance) {
     for (Request request;;) {
         linger();
         receive(&request, sizeof request);
         if (!request.name[0]) {
-            // All is read before anything is written, so neither side can block the other.
-            inputs.resize(request.bytes_sent / sizeof(double));
-            outputs.resize(request.bytes_wanted / sizeof(double));
-            receive(inputs.data(), request.bytes_sent);
-            next_input = inputs.data();
-            next_output = outputs.data();
-            for (std::int64_t done = 0; done < request.steps; done++) step(network, clock);
-            reply(outputs.data(), request.bytes_wanted);
+            advance(request);
             continue;
         }
         Array& array = arrays[request.name];
@@ -93,6 +84,23 @@ void step(Network& network, Clock& clock) {
         receive(array.data, request.bytes_sent);
         reply(array.data, request.bytes_wanted);
     }
+}
+
+[[noreturn]] void serve_rows(Network& network, Clock& clock) {
+#ifdef __SSE2__
+    // A filter left alone would decay into subnormal numbers, which are very slow: flush them.
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#endif
+    std::vector<double> inputs, outputs;
+    serve([&](const Request& request) {
+        inputs.resize(request.bytes_sent / sizeof(double));
+        outputs.resize(request.bytes_wanted / sizeof(double));
+        receive(inputs.data(), request.bytes_sent);
+        next_input = inputs.data();
+        next_output = outputs.data();
+        for (std::int64_t done = 0; done < request.steps; done++) step(network, clock);
+        reply(outputs.data(), request.bytes_wanted);
+    });
 }
 
 }  // namespace nc

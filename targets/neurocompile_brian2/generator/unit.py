@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 C_TYPES = {"float64": "double", "float32": "float"}
+INCLUDED = "objects.cpp", "network.cpp", "serve.h", "kernels.h", "layer.h"
 
 
 def translation_unit(project: Path, float_type: str) -> str:
     code_objects = sorted((project / "code_objects").glob("*.cpp"))
     parts = [
         f"using real = {C_TYPES[float_type]};",
-        *(f'#include "{name}"' for name in ("objects.cpp", "network.cpp", "serve.h", "kernels.h")),
+        *(f'#include "{name}"' for name in INCLUDED),
         "#include <climits>",
         '#include "brianlib/common_math.h"',
         *(code_object(path.stem, path.read_text()) for path in code_objects),
@@ -26,7 +27,8 @@ def code_object(name: str, source: str) -> str:
     """Each repeats the same helper functions, so each gets a namespace."""
     if "_step" in name:
         source = vectorised(source)
-    return f"namespace {name} {{\n{without_includes(source)}\n}}\nusing {name}::_run_{name};"
+    function = f"_{name}" if name.startswith("after_run_") else f"_run_{name}"
+    return f"namespace {name} {{\n{without_includes(source)}\n}}\nusing {name}::{function};"
 
 
 def without_includes(source: str) -> str:
