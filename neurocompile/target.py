@@ -40,6 +40,9 @@ class Traits:
     # The mean delay, in steps, of the shortest filter through which its neurons can read spikes.
     least_smoothing: float = 0.0
 
+    def check_size(self, graph: Graph) -> None:
+        """Raise TargetError, before anything is solved, if the populations cannot fit."""
+
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         """Raise TargetError for a neuron that it cannot hold."""
 

@@ -274,7 +274,8 @@ class NeuronGroup(Node):
     voltage: Array  # at the start of a run
     domain: Domain
     lead: float = 0.0
-    frequency: float = 0.0  # in Hz: how fast its own feedback moves x
+    frequency: float | None = None  # in Hz: how fast feedback moves x, if it has any
+    resonances: Array | None = None  # in Hz: what each dimension rings at, or 0
     offset: Array = field(default_factory=lambda: np.zeros(0))
     decoded_range: Box | None = None
 

@@ -32,13 +32,17 @@ def solve_regularised(gram: Array, penalty: float, right: Array) -> Array:
     return cho_solve(factor, right, check_finite=False)
 
 
-def pinned_ridge(activities: Array, targets: Array, noise: float, weights: Array) -> Array:
+def pinned_ridge(
+    activities: Array, targets: Array, noise: float, weights: Array, by_amplitude: bool = False
+) -> Array:
     """Ridge on a time series, with errors of gain, timing and offset counted many times over.
 
     Those are the errors that add up along a chain and make a loop drift. The activities come
-    multiplied by the samples' weights.
+    multiplied by the samples' weights. `by_amplitude` holds quiet and loud stretches to it apart.
     """
     patterns = np.column_stack([targets, np.gradient(targets, axis=0), np.ones(len(targets))])
+    if by_amplitude:
+        patterns = np.hstack([patterns, patterns[:, :-1] / weights**2])
     # Where thresholding neurons are all silent there is nothing to be held to.
     level = activities @ np.ones(activities.shape[1], activities.dtype) / weights[:, 0]
     patterns *= weights * (level >= 0.01 * level.max())[:, None]

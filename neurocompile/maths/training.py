@@ -26,6 +26,7 @@ class Path:
 
     fine: Array
     weights: Array  # how much the error at each sample counts
+    rings: bool = False
 
     @cached_property
     def points(self) -> Array:
@@ -64,6 +65,16 @@ def training_path(dimensions: int, is_ball: bool) -> Path:
     outside = (np.abs(path).max(axis=1, keepdims=True) / FADE_AT) ** 4
     weights = (1 / loudness / (1 + outside))[FINE // 2 :: FINE]
     return Path(path, weights / np.sqrt(np.mean(weights**2)))
+
+
+@lru_cache(maxsize=16)
+def ringing_path(cycles_per_sample: float) -> Path:
+    """A sine whose amplitude slowly sweeps the range: what an oscillator's state does."""
+    samples = np.arange(FINE * 3000)[:, None] / FINE
+    amplitude = 0.6 - 0.45 * np.cos(2 * np.pi * samples / 1000)
+    weights = amplitude[FINE // 2 :: FINE] ** -0.5
+    path = amplitude * np.sin(2 * np.pi * cycles_per_sample * samples)
+    return Path(path, weights / np.sqrt(np.mean(weights**2)), rings=True)
 
 
 def soft_clip(values: Array, limit: float) -> Array:

@@ -10,6 +10,7 @@ from neurocompile.target import Context
 
 def check_neurons(graph: Graph, context: Context) -> Graph:
     traits, changed = context.traits, []
+    traits.check_size(graph)
     for population in graph.all(Population):
         neuron = population.tuning.neuron
         if not (neuron.spiking or traits.has_rate_neurons):

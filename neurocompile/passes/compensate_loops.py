@@ -25,6 +25,7 @@ from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, Indices, consecutive
 from neurocompile.maths.lti import hold
 from neurocompile.passes import domains
+from neurocompile.passes.calibration import lead_in_loop
 from neurocompile.target import Context
 
 # Couplings this small, next to the ranges that they join, are not worth a synapse.
@@ -80,7 +81,6 @@ class Loop:
         ]
         self.feedback = [edge for edge in self.arriving if self.is_feedback(edge)]
         self.hops = max(edge.hops for edge in self.feedback)
-        self.lead = round(float(np.mean([group.lead for group in self.members.values()])), 2)
         self.scale = np.concatenate([group.domain.scale for group in self.members.values()])
 
         rate = 1 / self.per_dimension({name: synapse.tau for name, synapse in filters.items()})
@@ -89,7 +89,10 @@ class Loop:
             if edge.function is None:
                 rows, columns = self.places[edge.target], self.places[edge.source]
                 self.A[np.ix_(rows, columns)] += rate[rows, None] * edge.transform.toarray()
-        self.poles = np.linalg.eigvals(self.A)
+        self.poles, modes = np.linalg.eig(self.A * self.scale / self.scale[:, None])
+        self.paced = self.with_pace(modes)
+        leads = [lead_in_loop(group, context.traits, graph.dt) for group in self.paced]
+        self.lead = round(float(np.mean(leads)), 2)
         self.M, self.N = self.refit(np.diag(rate))
 
     def is_feedback(self, edge: Edge) -> bool:
@@ -127,9 +130,33 @@ class Loop:
             abs(N) > NEGLIGIBLE, N, 0
         ) * units
 
+    def with_pace(self, modes: Array) -> list[NeuronGroup]:
+        """The members, told how their values move, so that they can be trained on the like."""
+        speeds = np.abs(self.poles.imag)
+        # A mode that only decays counts too, but less: it mostly follows its input.
+        pace = np.maximum(speeds, np.minimum(np.abs(self.poles), 2 * np.pi)).max()
+        shares = np.abs(modes) ** 2 / np.sum(np.abs(modes) ** 2, axis=1, keepdims=True)
+        main = shares.argmax(axis=1)
+        alike = np.abs(speeds - speeds[main, None]) < 0.05 * speeds[main, None]
+        is_undamped = -self.poles.real[main] < 0.1 * speeds[main]
+        rings = is_undamped & (np.sum(shares * alike, axis=1) > 0.9) & (speeds[main] > np.pi)
+        resonances = np.round(np.where(rings, speeds[main], 0) / (2 * np.pi), 3)
+
+        def paced(group: NeuronGroup) -> NeuronGroup:
+            own = resonances[self.places[group.name]]
+            # Functions and joint clusters are tied to the usual path.
+            is_free = len(group.clusters) == group.dimensions and not any(
+                edge.function for edge in self.graph.edges_from(group.name)
+            )
+            frequency = round(float(pace / (2 * np.pi)), 1)
+            return replace(
+                group, frequency=frequency, resonances=own if is_free and own.any() else None
+            )
+
+        return [paced(group) for group in self.members.values()]
+
     def groups(self) -> list[NeuronGroup]:
-        frequency = round(float(np.abs(self.poles.imag).max() / (2 * np.pi)), 1)
-        return [replace(g, lead=self.lead, frequency=frequency) for g in self.members.values()]
+        return [replace(group, lead=self.lead) for group in self.paced]
 
     def edges(self) -> Iterator[Edge]:
         for source, columns in self.places.items():

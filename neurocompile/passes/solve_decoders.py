@@ -13,9 +13,8 @@ from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Cluster, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, diagonal, selection, used_columns
 from neurocompile.maths.solvers import ridge
-from neurocompile.maths.training import training_path
 from neurocompile.passes import domains
-from neurocompile.passes.calibration import Bench
+from neurocompile.passes.calibration import Bench, in_unit_space
 from neurocompile.target import Context
 
 LITERAL_RIDGE = 0.1
@@ -37,7 +36,7 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
     edges = {edge: edge for edge in graph.edges}
     for group in graph.all(NeuronGroup):
         readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
-        wanted, picks = wanted_by(readers, group, context)
+        wanted, picks = wanted_by(readers, group, graph.dt, context)
         groups.append(solved(group, wanted, graph.dt, context))
         for edge in readers:
             transform = edges[edge].transform @ picks[edge]
@@ -52,7 +51,7 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
 
 
 def wanted_by(
-    readers: list[Edge], group: NeuronGroup, context: Context
+    readers: list[Edge], group: NeuronGroup, dt: float, context: Context
 ) -> tuple[list[Wanted], dict[Edge, csr_array]]:
     """What to decode, each thing once, and the matrix that picks each edge's share of it."""
     domain, clusters = group.domain, [cluster.dimensions for cluster in group.clusters]
@@ -62,8 +61,11 @@ def wanted_by(
             is_read[used_columns(edge.transform)] = True
     output_of = np.cumsum(is_read) - 1
     wanted = []
-    for index, members in enumerate(clusters):
+    for index, (cluster, members) in enumerate(zip(group.clusters, clusters, strict=True)):
         values = domains.training_values(domain, members, context)
+        if group.resonances is not None:
+            unit = Bench.of(group, cluster, context.traits, dt, group.lead).path.points
+            values = domain.center[members] + domain.scale[members] * unit
         read = is_read[members]
         wanted.append(Wanted(index, output_of[members[read]], values[:, read]))
 
@@ -112,14 +114,12 @@ def level_of(targets: Array) -> Array:
 
 def fit(group: NeuronGroup, cluster: Cluster, targets: Array, dt: float, context: Context) -> Array:
     domain, members, traits = group.domain, cluster.dimensions, context.traits
-    encoders = cluster.encoders * domain.scale[members]
-    bias = group.bias[cluster.neurons] + cluster.encoders @ domain.center[members]
+    encoders, bias = in_unit_space(group, cluster)
     if context.is_literal:
         points = domains.unit_points(len(members), domain, context)
         activities = traits.rates(group.neuron, points @ encoders.T + bias, dt) * dt
         return ridge(activities, targets, LITERAL_RIDGE * activities.max())
-    path = training_path(len(members), domain.is_ball)
-    bench = Bench.playing(path, traits, group.neuron, dt, group.frequency, group.lead)
+    bench = Bench.of(group, cluster, traits, dt, group.lead)
     parts = -(-len(bias) // (PART_SIZE_PER_DIMENSION * len(members)))
     bounds = np.linspace(0, len(bias), parts + 1).astype(int)
     fits = [bench.decoders(encoders[i:j], bias[i:j], targets) for i, j in pairwise(bounds)]

@@ -26,7 +26,6 @@ from .traits import LoihiTraits
 class Loihi(Target):
     """`engine="nengo-loihi"` runs the cores on that package's emulator. `chips` is a budget."""
 
-    traits = LoihiTraits()
     records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane)
 
     def __init__(self, engine: str = "fast", chips: int | None = None) -> None:
@@ -34,6 +33,7 @@ class Loihi(Target):
         if chips is not None and not (isinstance(chips, int) and chips > 0):
             raise TargetError(f"chips={chips!r} is not a budget.\nUse a whole number, from 1 up.")
         self.chips = chips
+        self.traits = LoihiTraits(chips=chips)
 
     def lower(self, circuit: Graph) -> Executable:
         if not circuit.all(NeuronGroup):

@@ -1,5 +1,6 @@
 """What the core passes need to know of Loihi."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,14 +9,14 @@ from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import LIF, Neuron
-from neurocompile.ir.nodes import CURRENT, SPIKES, VOLTAGE, NeuronGroup
+from neurocompile.ir.nodes import CURRENT, SPIKES, VOLTAGE, NeuronGroup, Population
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.target import Traits
 
 from .encoders import quantised
-from .limits import DECAY_UNIT, MAX_DECAY, MAX_REFRACT_DELAY
+from .limits import CORES_PER_CHIP, DECAY_UNIT, MAX_COMPARTMENTS, MAX_DECAY, MAX_REFRACT_DELAY
 from .neurons import Membrane, decay_u_of, pole_of
 from .relay import USUAL_LEVELS
 
@@ -30,6 +31,18 @@ class LoihiTraits(Traits):
     has_any_filter: bool = False
     # Periods are whole steps, so unsmoothed spikes lock on to the next neurons' refractory times.
     least_smoothing: float = 2.5
+    chips: int | None = None
+
+    def check_size(self, graph: Graph) -> None:
+        sizes = Counter({node.origin.part: node.neurons for node in graph.all(Population)})
+        per_chip = CORES_PER_CHIP * MAX_COMPARTMENTS
+        if self.chips is not None and sizes.total() > self.chips * per_chip:
+            largest = ", ".join(f"{part} ({size:,})" for part, size in sizes.most_common(3))
+            raise TargetError(
+                f"chips={self.chips} has {self.chips * per_chip:,} compartments, and the model's "
+                f"neurons alone need {sizes.total():,}, most of all {largest}.\n"
+                f"Allow chips={-(-sizes.total() // per_chip)} or more, or make those parts smaller."
+            )
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
         membrane = Membrane.of(neuron, dt)

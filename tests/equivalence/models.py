@@ -1,7 +1,7 @@
 """The models that every target is held to. To add one, write a function and give its bounds.
 
-A model's probe "out" is scored. A bound is an NRMSE against the ideal, about 1.5 times the largest
-of ten seeds. Where a model has no ideal, `expected` says what it should do.
+A model's probe "out" is scored. A bound is an NRMSE against the ideal, 1.25 times the largest of
+ten seeds. Where a model has no ideal, `expected` says what it should do.
 """
 
 from collections.abc import Callable
@@ -56,52 +56,52 @@ def out(model, source, **options):
     model.probe("out", source, synapse=0.02, **options)
 
 
-@case(1, 1)
+@case(reference=0.021, loihi=0.031)
 def channel(model):
     out(model, fed(model, fed(model, noise(model)), "y"))
 
 
-@case(1, 1)
+@case(reference=0.041, loihi=0.048)
 def spiking_relu(model):
     out(model, fed(model, fed(model, noise(model), neuron="relu"), "y", neuron="relu"))
 
 
-@case(1, 1)
+@case(reference=0.0051, loihi=0.04)
 def rate_neurons(model):
     out(model, fed(model, fed(model, noise(model), neuron="lif-rate"), "y", neuron="relu-rate"))
 
 
-@case(1, 1)
+@case(reference=0.025, loihi=0.042)
 def unfiltered_links(model):
     out(model, fed(model, fed(model, noise(model), neurons=400, synapse=None), "y", synapse=None))
 
 
-@case(1, 1)
+@case(reference=0.089, loihi=0.094)
 def own_tuning(model):
     slow = nc.LIF(tau_rc=0.03, tau_ref=0.001)
     tuning = {"neuron": slow, "max_rates": (80, 150), "intercepts": (-0.9, 0.9), "radius": 1.2}
     out(model, fed(model, noise(model), neurons=400, **tuning))
 
 
-@case(1, 1)
+@case(reference=0.073, loihi=0.089)
 def tiny_population(model):
     out(model, fed(model, fed(model, noise(model)), "y", neurons=16))
 
 
-@case(1, 1)
+@case(reference=0.052, loihi=0.082)
 def square(model):
     y = model.population("y", 150)
     model.connect(fed(model, noise(model)), y, function=np.square)
     out(model, y)
 
 
-@case(1, 1)
+@case(reference=0.059, loihi=0.072)
 def product(model):
     x = fed(model, noise(model, dimensions=2), neurons=400, dimensions=2)
     out(model, x, function=lambda v: v[0] * v[1])
 
 
-@case(1, 1)
+@case(reference=0.02, loihi=0.03)
 def slices_and_transforms(model):
     x = fed(model, noise(model, dimensions=3), neurons=450, dimensions=3)
     y = model.population("y", 300, 2)
@@ -110,18 +110,18 @@ def slices_and_transforms(model):
     out(model, y[::-1])
 
 
-@case(1, 1)
+@case(reference=0.0057, loihi=0.0095)
 def large_units(model):
     u = model.input("u", 1, lambda t: 2e4 + 1.5e4 * np.sin(7 * t), range=(0, 4e4))
     out(model, fed(model, fed(model, u), "y"))
 
 
-@case(1, 1)
+@case(reference=0.032, loihi=0.036)
 def small_units(model):
     out(model, fed(model, noise(model, rms=1e-9)), function=lambda v: 1e6 * v + 1e15 * v**2)
 
 
-@case(1, 1)
+@case(reference=0.027, loihi=0.045)
 def sum_past_the_radius(model):
     u, total = noise(model, rms=1.5), model.population("total", 150)
     model.connect(fed(model, u, "a", neurons=300), total)
@@ -129,41 +129,55 @@ def sum_past_the_radius(model):
     out(model, total)
 
 
-@case(1, 1)
+@case(reference=0.02, loihi=0.045)
 def alpha_synapses(model):
     x = fed(model, noise(model), synapse=nc.Alpha(0.01))
     out(model, fed(model, x, "y", synapse=nc.Alpha(0.02)))
 
 
-@case(1, 1)
+@case(reference=0.026, loihi=0.036)
 def two_synapses(model):
     x = fed(model, noise(model), synapse=0.005)
     model.connect(fed(model, noise(model, "other"), "y"), x, synapse=0.05)
     out(model, x)
 
 
-@case(1, 1)
+@case(reference=0.02, loihi=0.028)
 def declared_delay(model):
     y = model.population("y", 150)
     model.connect(fed(model, noise(model)), y, delay=0.03)
     out(model, y)
 
 
-@case(1, 1)
+@case(reference=0.015, loihi=0.031)
 def integrator(model):
     block = model.lti("block", 0, 1, neurons=300, range=(-0.2, 0.7))
     model.connect(model.input("u", 1, nc.signals.sine(0.5, 1.0)), block, synapse=None)
     out(model, block)
 
 
-@case(1, 1)
+@case(reference=0.031, loihi=0.041)
 def oscillator(model):
     block = model.lti("block", 4 * np.pi * ROTATION, [1, 0], neurons=600)
     model.connect(model.input("u", 1, nc.signals.pulse(7.5, 0.1)), block, synapse=None)
     out(model, block)
 
 
-@case(1, 1)
+@case(reference=0.17, loihi=0.23)
+def fast_oscillator(model):
+    block = model.lti("block", 10 * np.pi * ROTATION, [1, 0], neurons=1000, range=1)
+    model.connect(model.input("u", 1, nc.signals.pulse(70, 0.01)), block, synapse=None)
+    out(model, block)
+
+
+@case(reference=0.022, loihi=0.035)
+def narrow_range_far_from_zero(model):
+    u = model.input("u", 1, lambda t: 300 + np.sin(6 * t), range=(299, 301))
+    x = fed(model, fed(model, u, synapse=None), "y", synapse=0.002)
+    out(model, x, function=lambda v: np.maximum(v - 300, -1))
+
+
+@case(reference=0.029, loihi=0.043)
 def oscillator_by_hand(model):
     x = model.population("x", 600, 2)
     model.connect(model.input("u", 1, nc.signals.pulse(7.5, 0.1)), x[0], transform=0.1, synapse=0.1)
@@ -171,7 +185,7 @@ def oscillator_by_hand(model):
     out(model, x)
 
 
-@case(1, 1)
+@case(reference=0.075, loihi=0.072)
 def controlled_oscillator(model):
     x = model.population("x", 1500, 3)
     model.connect(model.input("u", 1, nc.signals.pulse(7.5, 0.1)), x[0], transform=0.1, synapse=0.1)
@@ -180,28 +194,28 @@ def controlled_oscillator(model):
     out(model, x[:2])
 
 
-@case(1, 1)
+@case(reference=0.044, loihi=0.052)
 def delay_network(model):
     memory = nc.delay_network(model, "memory", window=0.3, order=5, neurons=1000)
     model.connect(noise(model), memory, synapse=None)
     out(model, memory)
 
 
-@case(1, 1)
+@case(reference=0.053, loihi=0.071)
 def filtered_input_and_feedthrough(model):
     block = model.lti("block", [[-20, 5], [-5, -10]], [20, 5], [1, 1], -0.5, neurons=400)
     model.connect(noise(model), block, synapse=0.01)
     out(model, fed(model, block))
 
 
-@case(1, 1)
+@case(reference=0.057, loihi=0.055)
 def function_of_a_block(model):
     memory = nc.delay_network(model, "memory", window=0.1, order=3, neurons=900)
     model.connect(noise(model), memory, synapse=None)
     out(model, memory, function=np.abs)
 
 
-@case(1, 1)
+@case(reference=0.014, loihi=0.021)
 def function_of_an_input(model):
     x = model.population("x", 150)
     model.connect(noise(model), x, function=lambda v: np.exp(2 * v))
@@ -219,7 +233,7 @@ class Cart:
         return self.velocity
 
 
-@case(1, 1)
+@case(reference=0.0072, loihi=0.013)
 def closed_loop(model):
     error, cart = fed(model, noise(model), "error"), model.host("cart", Cart())
     model.connect(error, cart, transform=2, synapse=0.01)
@@ -227,7 +241,7 @@ def closed_loop(model):
     out(model, cart)
 
 
-@case(1, 1)
+@case(reference=0.052, loihi=0.088)
 def host_between_populations(model):
     gate = model.host("gate", lambda t, v: v * np.cos(t))
     model.connect(fed(model, noise(model), neurons=400), gate, synapse=0.01)
@@ -238,7 +252,7 @@ def until_one_second(t):
     return 0.6 * (-np.expm1(-t / 0.02) + np.expm1(-np.maximum(t - 1.0, 0) / 0.02))
 
 
-@case(1, 1, expected=until_one_second)
+@case(reference=0.086, loihi=0.22, expected=until_one_second)
 def inhibited_neurons(model):
     x = fed(model, model.input("u", 1, 0.6), synapse=0.002)
     gate = fed(model, model.input("stop", 1, nc.signals.steps({1.0: 1.0})), "gate", synapse=None)
@@ -248,7 +262,7 @@ def inhibited_neurons(model):
     model.probe("voltage", x.voltage[:5])
 
 
-@case(1, 1, expected=until_one_second)
+@case(reference=0.024, loihi=0.033, expected=until_one_second)
 def neurons_onto_neurons(model):
     x = fed(model, model.input("u", 1, 0.6), synapse=0.002)
     stop = model.input("stop", 1, nc.signals.steps({1.0: 1.0}))

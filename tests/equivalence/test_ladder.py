@@ -100,10 +100,10 @@ def test_a_written_bias_takes_effect(target):
     with program("inhibited_neurons", target).start() as stepper:
         assert stepper.advance(100)["spikes"].any(axis=0).mean() > 0.3
         bias = stepper.read("x.bias")
-        stepper.write("x.bias", np.where(np.arange(150) < 75, -30.0, bias))
+        stepper.write("x.bias", np.where(np.arange(150) < 75, bias.min(), bias))
         stepper.write("x.voltage", 0.0)
         firing = stepper.advance(100)["spikes"].sum(axis=0)
-        np.testing.assert_allclose(stepper.read("x.bias")[:75], -30.0, rtol=1e-3)
+        np.testing.assert_allclose(stepper.read("x.bias")[:75], bias.min(), rtol=1e-3)
     unchanged = result("inhibited_neurons", target)["spikes"][100:200].sum(axis=0)
     assert firing[:75].sum() < 0.2 * unchanged[:75].sum()
     assert firing[75:].sum() == pytest.approx(unchanged[75:].sum(), rel=0.05)

@@ -139,3 +139,11 @@ def test_an_overdriven_relay_shows_its_backlog():
     engine.advance(np.zeros((2, board.n_sources)))
     (found,) = (group["relay"] for group in engine.readings()["groups"] if "relay" in group)
     assert (found["levels"], found["full"]) == (len(members) // 2, 1.0) and found["backlog"] > 0
+
+
+def test_too_many_neurons_for_the_budget_are_refused_before_they_are_drawn():
+    model = nc.Model()
+    model.population("small", 1000)
+    model.population("huge", 90_000_000)
+    with pytest.raises(nc.TargetError, match=r"compartments.*population 'huge' \(90,000,000\)"):
+        nc.compile(model, "loihi", chips=2)
