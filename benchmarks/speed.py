@@ -15,7 +15,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import nengo
@@ -118,11 +117,23 @@ def peak_of_descendants(pid: int) -> int:
     return total
 
 
+def finish_imports(tool: str) -> None:
+    """Both tools import more on first use (Numba, some 50 MB), so each runs ten neurons first."""
+    if tool == "nengo":
+        with nengo.Network() as network:
+            nengo.Probe(nengo.Ensemble(10, 1))
+        with nengo.Simulator(network, progress_bar=False) as sim:
+            sim.step()
+        return
+    model = nc.Model()
+    model.probe("out", model.population("few", 10))
+    nc.compile(model).run(steps=1)
+    find_target(tool, {})
+
+
 def build_and_run(tool: str, fidelity: Fidelity) -> int:
     """The rise in this process's memory, from the end of its imports to its peak."""
-    if tool != "nengo":
-        import_module("neurocompile.runtime.compiler")
-        find_target(tool, {})
+    finish_imports(tool)
     design, process = MODELS[LARGEST](), Path("/proc/self")
     imported = resident(process, "VmRSS")
     if tool == "nengo":

@@ -80,4 +80,6 @@ def quiet_basis(A: Array, B: Array, C: Array) -> Array:
         return same
     root = np.linalg.cholesky(covariance)
     turn = np.linalg.qr((C @ root).T, mode="complete")[0] if len(C) < len(A) else same
-    return turn.T @ np.linalg.inv(root) / np.diag(scaling)
+    # A common factor changes nothing, and this one makes the first coordinate y[0] itself.
+    size = (C[0] @ root @ turn[:, 0] if len(C) < len(A) else 0.0) or 1.0
+    return size * turn.T @ np.linalg.inv(root) / np.diag(scaling)
