@@ -8,7 +8,7 @@ A spike goes this way:
 The senders are the compartments, followed by the host's spike sources.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -207,20 +207,42 @@ class Board:
             table=table,
         )
 
+    def unrouted_axons(self, group_name: str) -> Ints:
+        """The input axons into a group that no route uses, by the first member that they reach."""
+        axons = np.setdiff1d(np.arange(len(self.axons.row)), self.routes.axon)
+        origin = self.core_starts[self.tables.core[owners(self.tables.axon_starts)[axons]]]
+        target = self.rows.target[self.rows.starts[self.axons.row[axons]]]
+        first = origin + self.axons.base[axons] + target
+        inside = np.isin(first, self.compartments(group_name))
+        return axons[inside][np.argsort(self.columns.member[first[inside]], kind="stable")]
+
+    def with_routes(self, senders: Ints, axons: Ints) -> "Board":
+        """The same cores, with a further route from each of these senders to its axon."""
+        routes, order = self.routes, np.argsort(senders, kind="stable")
+        places = routes.starts[senders[order]]
+        added = starts_of(np.bincount(senders, minlength=len(routes.starts) - 1))
+        axon, atom = np.insert(routes.axon, places, axons[order]), np.insert(routes.atom, places, 0)
+        return replace(self, routes=Routes(routes.starts + added, axon, atom))
+
+    @cached_property
+    def output_slots(self) -> Ints:
+        """How many each core uses."""
+        tables, routes = self.tables, self.routes
+        slots_per_axon = np.where(tables.pop_type == POP32, 2, 1)[owners(tables.axon_starts)]
+        return np.diff(starts_of(slots_per_axon[routes.axon])[routes.starts[self.core_starts]])
+
     @cached_property
     def load(self) -> Load:
         n_cores, tables, columns = len(self.cores), self.tables, self.columns
         core_of = owners(self.core_starts)
         row_table = owners(tables.row_starts)
         bits = row_bits(np.diff(self.rows.starts), (tables.index_bits * ~tables.dense)[row_table])
-        slots_per_axon = np.where(tables.pop_type == POP32, 2, 1)[owners(tables.axon_starts)]
-        slots_so_far = starts_of(slots_per_axon[self.routes.axon])
         profiles = profile_key(columns.decay_u, columns.decay_v, columns.refract_delay)
         formats = format_key(tables.exponent, tables.dense, tables.index_bits)
         return Load(
             compartments=np.diff(self.core_starts),
             input_axons=totals(tables.core, np.diff(tables.axon_starts), n_cores),
-            output_slots=np.diff(slots_so_far[self.routes.starts[self.core_starts]]),
+            output_slots=self.output_slots,
             synapse_bits=totals(tables.core[row_table], bits, n_cores),
             compartment_profiles=count_distinct(core_of, profiles, n_cores),
             vth_profiles=count_distinct(core_of, columns.vth, n_cores),

@@ -59,6 +59,14 @@ class EmulatorEngine(Engine):
             "spiked": live.spiked,
         }
 
+    def _follow_routes(self) -> None:
+        # The emulator takes its axons only when it is made.
+        clock, fresh = self._emulator.t, self._start()
+        for name, array in fresh.items():
+            array[...] = self._state[name]
+        self._state |= fresh
+        self._emulator.t = clock
+
     def _run(
         self,
         source_spikes: NDArray[np.uint8],

@@ -57,7 +57,7 @@ class Engine(ABC):
     def __init__(self, board: Board, readout: Readout, *, wrap: bool = False) -> None:
         validate(board)
         self.board, self.readout, self.wrap = board, _checked(readout, board), wrap
-        self._n_sources = board.n_sources
+        self._mapped_board, self._n_sources = board, board.n_sources
         self._n_outputs, self._n_voltages = self.readout.spikes.shape[1], len(self.readout.voltages)
         counts = {
             "ticks": np.zeros((), np.int64),
@@ -82,6 +82,10 @@ class Engine(ABC):
         voltages: NDArray[np.int32],
     ) -> Overflow | None:
         """Fill in a row per tick and count spikes. Unless wrapping, stop after an overflow."""
+
+    @abstractmethod
+    def _follow_routes(self) -> None:
+        """Send spikes along the routes that the board has now, and keep the state."""
 
     def advance(self, source_spikes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Run a tick for each row of spikes (nonzero is a spike); give outputs and voltages.
@@ -151,6 +155,41 @@ class Engine(ABC):
         """Change existing synapses, from the next tick on. A refused write changes nothing."""
         wanted = _whole(weights, "weights")
         write_weights(self.board, self._state["weights"], source_group, target_group, wanted)
+
+    def write_synapses(self, synapses: Ints, weights: Ints) -> None:
+        """Change synapses by their place in `board.rows`, from the next tick on."""
+        board, live = self.board, self._state["weights"]
+        if not within(synapses, 0, len(live) - 1).all():
+            raise InputError(f"Synapses are numbered 0..{len(live) - 1} on this board.")
+        table = np.searchsorted(board.rows.starts[board.tables.row_starts], synapses, "right") - 1
+        if not (legal := is_legal_weight(weights, board.tables.exponent[table])).all():
+            raise InputError(f"The cores cannot hold {weights[~legal][0]} as a weight.")
+        live[synapses] = weights
+
+    def reroute(self, senders: Ints, axons: Ints) -> bool:
+        """Have these routes besides those that were mapped, from the next tick on.
+
+        If a core has too few output slots for them, nothing changes and the answer is False.
+        """
+        mapped = self._mapped_board
+        are_senders = within(senders, 0, len(mapped.routes.starts) - 2).all()
+        if not (are_senders and within(axons, 0, len(mapped.axons.row) - 1).all()):
+            raise InputError("A route names a sender or an axon that this board does not have.")
+        board = mapped.with_routes(senders, axons)
+        if board.output_slots.max() > limits.MAX_OUTPUT_SLOTS:
+            return False
+        self.board = board
+        self._follow_routes()
+        return True
+
+    def spiking(self) -> Ints:
+        """The compartments whose spikes the next tick delivers."""
+        return self._state["spiked"].nonzero()[0]
+
+    def set_spiking(self, compartments: ArrayLike) -> None:
+        chosen = _indices(compartments, self.board)
+        self._state["spiked"][:] = False
+        self._state["spiked"][chosen] = True
 
     def _field(self, field: str) -> NDArray[np.int32]:
         if field not in FIELDS:

@@ -18,10 +18,9 @@ class FastEngine(Engine):
         bias = board.columns.bias.astype(np.int32)
         refractory = np.zeros(size, np.int8)
         spiked = np.zeros(size + -size % kernel.FLAGS_PER_BATCH, np.uint8)
+        self._follow_routes()
         self._arrays = (
             _runs(board),
-            board.routes.starts.astype(np.uint32),
-            _routes(board),
             board.rows.target.astype(np.uint16),
             self._state["weights"],
             readout.spikes.indptr.astype(np.uint32),
@@ -41,13 +40,18 @@ class FastEngine(Engine):
             "spiked": spiked[:size].view(bool),
         }
 
+    def _follow_routes(self) -> None:
+        self._routing = (self.board.routes.starts.astype(np.uint32), _routes(self.board))
+
     def _run(
         self,
         source_spikes: NDArray[np.uint8],
         outputs: NDArray[np.float64],
         voltages: NDArray[np.int32],
     ) -> Overflow | None:
-        result = kernel.run_ticks(source_spikes, outputs, voltages, not self.wrap, *self._arrays)
+        result = kernel.run_ticks(
+            source_spikes, outputs, voltages, not self.wrap, *self._routing, *self._arrays
+        )
         return None if result[0] == kernel.NONE else Overflow(*result)
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from .ragged import Ints
+
 
 @dataclass(frozen=True, eq=False)
 class Compartments:
@@ -25,6 +27,10 @@ class Compartments:
     decay_u: int
     decay_v: int
     refract_delay: int
+    # Where blocks begin, besides at 0. The mapper cuts between blocks before it cuts within one.
+    breaks: tuple[int, ...] = ()
+    # The output slots to keep free for each compartment, for routes that are added in a run
+    spare_slots: Ints | int = 0
 
     @property
     def size(self) -> int:
@@ -45,6 +51,8 @@ class Projection:
     """A spike of source i adds mantissas[rows[i], j] * 2^(6 + exponent) to q of target j.
 
     Sources may share a row, and row -1 means no axon. Mantissas are even and within +-254.
+    If `reserved`, every row becomes an input axon of its own, stored zeros and all, whether or
+    not a source uses it yet.
     """
 
     source: str
@@ -52,6 +60,7 @@ class Projection:
     rows: NDArray[np.int32]
     mantissas: csr_array
     exponent: int
+    reserved: bool = False
 
 
 @dataclass(frozen=True, eq=False)

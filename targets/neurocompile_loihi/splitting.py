@@ -35,11 +35,11 @@ class Pieces:
 
 
 def split(network: Network, wiring: Wiring, widest: int) -> Pieces:
-    """Narrow the pieces of each group, from `widest` compartments, until all of them fit.
+    """Narrow the pieces of each block, from `widest` compartments, until all of them fit.
 
     This takes some rounds, as narrower targets cost their senders more output slots.
     """
-    widths = np.clip(np.diff(wiring.group_starts), 1, widest)
+    widths = np.minimum(np.diff(wiring.block_starts), widest)
     while True:
         pieces = _cut_to(widths, wiring)
         cut = pieces.cut
@@ -59,7 +59,7 @@ def split(network: Network, wiring: Wiring, widest: int) -> Pieces:
                 "Give it fewer connections, or pass them through a population in between."
             )
         overload = np.ones(len(widths))
-        np.maximum.at(overload, pieces.group, fullness)
+        np.maximum.at(overload, _holders(wiring.block_starts, cut.piece_starts[:-1]), fullness)
         widths = np.where(overload > 1, _narrowed(widths, overload), widths)
 
 
@@ -70,15 +70,19 @@ def _narrowed(widths: Ints, overload: NDArray[np.float64]) -> Ints:
 
 
 def _cut_to(widths: Ints, wiring: Wiring) -> Pieces:
-    counts = -(-np.diff(wiring.group_starts) // widths)
-    group = owners(starts_of(counts))
-    firsts = wiring.group_starts[group] + ranges(np.zeros_like(counts), counts) * widths[group]
+    counts = -(-np.diff(wiring.block_starts) // widths)
+    block = owners(starts_of(counts))
+    firsts = wiring.block_starts[block] + ranges(np.zeros_like(counts), counts) * widths[block]
     cut = wiring.cut(np.append(firsts, wiring.group_starts[-1]))
     slots_so_far = starts_of(totals(wiring.sender, wiring.fan_out(cut), wiring.n_senders))
     load = (
         np.diff(cut.piece_starts),
         np.bincount(cut.piece, minlength=cut.n_pieces),
-        np.diff(slots_so_far[cut.piece_starts]),
+        np.diff(slots_so_far[cut.piece_starts]) + np.add.reduceat(wiring.spare_slots, firsts),
         totals(cut.piece, cut.bits, cut.n_pieces),
     )
-    return Pieces(cut, group, np.column_stack(load))
+    return Pieces(cut, _holders(wiring.group_starts, firsts), np.column_stack(load))
+
+
+def _holders(starts: Ints, compartments: Ints) -> Ints:
+    return np.searchsorted(starts, compartments, side="right") - 1

@@ -7,6 +7,7 @@ from typing import Any
 from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import NeuronGroup
+from neurocompile.maths.htm import TemporalMemory
 from neurocompile.target import Executable, Target, one_of
 
 from . import board
@@ -16,6 +17,7 @@ from .device import LoihiDevice
 from .engine import Engine, Readout
 from .fast_engine import FastEngine
 from .image import Decoding, Image
+from .layer import FrozenLayer, LayerCores, LearningLayer
 from .lowering import Lowering
 from .mapping import map_network
 from .neurons import Membrane
@@ -46,6 +48,10 @@ class Loihi(Target):
             Image(cores, tuple(lowering.codes), decoding, lowering.scales, tuple(links))
         )
 
+    def lower_layer(self, memory: TemporalMemory, learns: bool) -> LayerCores:
+        kind = LearningLayer if learns else FrozenLayer
+        return kind(memory, _engine_named(self.engine), self.chips)
+
     def revive(self, stored: Image) -> "Cores":
         stored.check()
         if self.chips is not None and stored.board.chips > self.chips:
@@ -53,6 +59,14 @@ class Loihi(Target):
                 f"the image needs {stored.board.chips} chips, and chips={self.chips}.\nAllow more."
             )
         return Cores(stored, self.engine)
+
+
+def _engine_named(name: str) -> type[Engine]:
+    if name == "fast":
+        return FastEngine
+    from .emulator import EmulatorEngine
+
+    return EmulatorEngine
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +89,7 @@ class Cores:
         return details_of(self.stored, circuit)
 
     def start(self) -> LoihiDevice:
-        kind: type[Engine] = FastEngine
-        if self.engine == "nengo-loihi":
-            from .emulator import EmulatorEngine
-
-            kind = EmulatorEngine
+        kind = _engine_named(self.engine)
         return LoihiDevice(self.stored, kind(self.stored.board, self.stored.decoding.readout))
 
 

@@ -59,26 +59,35 @@ class Wiring:
             raise TargetError("Two groups or spike sources of the network have the same name.")
         self.group_starts = starts[: len(network.groups) + 1]
         self.n_senders = int(starts[-1])
+        breaks = [first[group.name] + start for group in network.groups for start in group.breaks]
+        self.block_starts = np.union1d(self.group_starts, np.array(breaks, np.int64))
+        spare = [np.broadcast_to(group.spare_slots, group.size) for group in network.groups]
+        self.spare_slots = _join(spare, np.int64)
 
         senders, rows, lengths, targets, mantissas, exponents = [], [], [], [], [], []
-        n_rows = 0
+        reserved, n_rows = [], 0
         for projection in network.projections:
             _check(projection, by_name)
             sending = np.flatnonzero(projection.rows >= 0)
-            used, row = np.unique(projection.rows[sending], return_inverse=True)
-            matrix = _tidy_rows(projection.mantissas, used)
+            matrix = projection.mantissas
+            row: Ints = projection.rows[sending]
+            if not projection.reserved:
+                used, row = np.unique(row, return_inverse=True)
+                matrix = _tidy_rows(matrix, used)
             senders.append(first[projection.source] + sending)
             rows.append(n_rows + row)
             lengths.append(np.diff(matrix.indptr))
             targets.append(matrix.indices + first[projection.target])
             mantissas.append(matrix.data)
-            exponents.append(np.full(len(used), projection.exponent))
-            n_rows += len(used)
+            exponents.append(np.full(matrix.shape[0], projection.exponent))
+            reserved.append(np.full(matrix.shape[0], projection.reserved))
+            n_rows += matrix.shape[0]
 
         self.sender = _join(senders, np.int32)
         self.sender_row = _join(rows, np.int32)
         self.row_starts = starts_of(_join(lengths, np.int64))
         self.row_exponent = _join(exponents, np.int32)
+        self._is_reserved = _join(reserved, np.int8) != 0
         self.target = _join(targets, np.int32)
         self.mantissa = _join(mantissas, np.int16)
         self._running_hash = self._hash_entries()
@@ -93,6 +102,8 @@ class Wiring:
         piece = entry_piece[bounds[:-1]]
         exponent = self.row_exponent[owners(fragment_starts)]
         content = np.diff(self._running_hash[bounds])
+        unshared = np.flatnonzero(self._is_reserved[owners(fragment_starts)])
+        content[unshared] = unshared
         order = np.lexsort((content, exponent, piece))
         alike = run_starts(content[order], exponent[order], piece[order])
         fragment_axon = np.empty(len(order), np.int32)
