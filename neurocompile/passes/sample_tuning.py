@@ -78,6 +78,10 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         intercepts = drawn(tuning.intercepts, own, rng)
         gain, _ = gain_and_bias(tuning.neuron, rates, intercepts)
         if is_open:
+            # A few very steep neurons would use up an integer target's range for the whole group.
+            gain = np.minimum(
+                gain, tuning.neuron.current_for(rates.max()) - tuning.neuron.threshold
+            )
             directions = directions / reach_of(directions, domain)[:, None]
         wanted = gain[:, None] * directions
         realised = context.traits.quantise(wanted)
