@@ -10,6 +10,8 @@ from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import FunctionOfTime, Signal, Sine, Steps, Table
 from neurocompile.maths.arrays import Array, as_real
 
+WIDE = 64
+
 
 def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
     """`rate` is the number of rows a second, for an array or a file; by default, one a step."""
@@ -33,7 +35,15 @@ def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
     rows = as_rows(node, data)
     if is_constant(node, data):
         return Steps(np.zeros(1), rows.copy())
-    return Table(rows.copy(), rate)
+    return Table(compact_copy(rows), rate)
+
+
+def compact_copy(rows: Array) -> Array:
+    """Wide rows of zeros and ones, such as a layer's columns, are kept a byte an entry."""
+    if rows.dtype == bool or rows.shape[1] < WIDE:
+        return rows.copy()
+    flags = rows.astype(bool)
+    return flags if np.array_equal(flags, rows) else rows.copy()
 
 
 def is_constant(node: Input, data: Any) -> bool:
@@ -42,9 +52,10 @@ def is_constant(node: Input, data: Any) -> bool:
 
 
 def as_rows(node: Input, data: Any) -> Array:
-    """Finite numbers, of shape (rows, size)."""
+    """Numbers of shape (rows, size), finite but for any gaps. Bytes stay bytes."""
     try:
-        rows = as_real(data)
+        is_bytes = isinstance(data, np.ndarray) and data.dtype in (bool, np.uint8, np.int8)
+        rows = np.asarray(data) if is_bytes else as_real(data)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{node.origin}: its data are not real numbers ({error}).\n"
@@ -59,9 +70,10 @@ def as_rows(node: Input, data: Any) -> Array:
             f"{node.origin}: its data have shape {rows.shape}.\n"
             f"They need shape (steps, {node.size})."
         )
-    if not np.isfinite(rows).all():
-        row = np.flatnonzero(~np.isfinite(rows).all(axis=1))[0]
+    if not is_bytes and (wrong := np.isinf(rows) if node.takes_gaps else ~np.isfinite(rows)).any():
         raise InputError(
-            f"{node.origin}: row {row} of its data holds NaN or infinity.\nFill or remove it."
+            f"{node.origin}: row {wrong.any(axis=1).argmax()} of its data holds NaN or infinity.\n"
+            "Fill or remove it. An input that feeds only encoders may have gaps; declare it "
+            "with gaps=True if they are in its own signal."
         )
     return rows

@@ -11,6 +11,10 @@ from neurocompile.ir.nodes import CURRENT, SPIKES, STATE, VALUE, VOLTAGE, Node
 from neurocompile.maths.arrays import Indices, selection
 
 
+class UnknownPort(ModelError, AttributeError):
+    """Also an AttributeError, so that `hasattr` works on a handle."""
+
+
 @dataclass(frozen=True, eq=False)
 class Port:
     """A node's value, or another of its faces. Index it to take only some entries."""
@@ -20,6 +24,10 @@ class Port:
     input: str = VALUE
     per_second: bool = False
     keys: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, node: Node) -> "Port":
+        return cls(node, node.main_output, node.main_input)
 
     @property
     def name(self) -> str:
@@ -44,6 +52,15 @@ class Port:
     def state(self) -> "Port":
         """Gives x, of an LTI block."""
         return self._face(STATE, STATE)
+
+    def __getattr__(self, name: str) -> "Port":
+        """Any other port of the node, such as `layer.predicted_columns`."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        ports = self.node.inputs | self.node.outputs
+        if name not in ports:
+            raise UnknownPort(f"{self.node.origin} has no {name}.\nIt has: {', '.join(ports)}.")
+        return self._face(name, name)
 
     def __getitem__(self, key: Any) -> "Port":
         return replace(self, keys=(*self.keys, key))

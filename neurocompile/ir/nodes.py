@@ -34,6 +34,9 @@ class Node:
 
     # The synapse of a connection to it that names none. Nodes that count events take no filter.
     usual_synapse: ClassVar[float | None] = 0.005
+    # The ports of a connection that names none.
+    main_input: ClassVar[str] = VALUE
+    main_output: ClassVar[str] = VALUE
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -54,6 +57,7 @@ class Input(Node):
     range: Box | None = None
     signal: Signal | None = None
     limits: Box | None = None
+    takes_gaps: bool = False  # NaN may stand for a missing value: all that it feeds expects that
 
     @property
     def outputs(self) -> dict[str, int]:

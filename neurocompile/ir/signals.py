@@ -5,7 +5,7 @@ A signal has no state: row k, which belongs to time (k + 1) dt, depends on k alo
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,9 @@ class Signal:
 
 
 def extent_of(rows: Array, size: int) -> Box:
-    return Box(rows.min(axis=0) * np.ones(size), rows.max(axis=0) * np.ones(size))
+    """Gaps do not count."""
+    ends = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    return Box(*(np.nan_to_num(end * np.ones(size)) for end in ends))
 
 
 def row_in_force(starts: Array, steps: Indices, dt: float) -> Indices:
@@ -49,6 +51,10 @@ class Table(Signal):
     values: Array
     rate: float | None = None
     times: Array | None = None
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
 
     def rows(self, steps: Indices, dt: float, size: int) -> Array:
         if self.times is not None:

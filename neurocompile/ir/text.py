@@ -61,6 +61,8 @@ def value_text(value: Any) -> str:
             return value_text(value.call)
         case Cluster():
             return f"{value.stop - value.start}x{len(value.dimensions)}"
+        case dict():
+            return f"<{len(value)} arrays>"
         case tuple():
             more = ["..."] * (len(value) > MOST_ENTRIES_SHOWN)
             return f"({', '.join([*map(value_text, value[:MOST_ENTRIES_SHOWN]), *more])})"

@@ -25,6 +25,8 @@ from neurocompile.ir.nodes import (
     Sum,
     Tuning,
 )
+from neurocompile.ir.signals import Table
+from neurocompile.ir.stateful import ARRIVALS, Stateful, carries_gaps
 from neurocompile.ir.values import Box, Origin, Uniform
 
 MOST_NEURONS = 10**8
@@ -147,6 +149,20 @@ def _(node: Segments) -> None:
 
 
 @verify_node.register
+def _(node: Stateful) -> None:
+    origin = node.origin
+    require_count(origin, "its period in steps", node.period, most=LONGEST_DELAY)
+    way_out = f"Use one of: {', '.join(ARRIVALS)}"
+    require(node.arrival in ARRIVALS, origin, f"arrival is {node.arrival!r}", way_out)
+    way_out = "Use True or False. To switch learning during a run, connect to its .learn"
+    require(isinstance(node.learn, bool | np.bool_), origin, f"learn is {node.learn!r}", way_out)
+    if node.seed is not None:
+        require_count(origin, "seed", node.seed, least=0, most=2**63)
+    if fault := node.fault():
+        raise ModelError(f"{origin}: {fault}")
+
+
+@verify_node.register
 def _(node: NeuronGroup) -> None:
     """Kernels index with these numbers and check nothing."""
     origin, damaged = node.origin, "Compile the model again"
@@ -222,6 +238,10 @@ def verify_edge(edge: Edge, source: Node, target: Node) -> None:
             f"It needs shape {(size_out, carried)}."
         )
     require_finite(origin, "its transform", edge.transform.data)
+    if isinstance(source, Input) and isinstance(source.signal, Table):
+        is_safe = carries_gaps(edge, target) or not source.signal.has_gaps
+        way_out = "Fill the gaps, or connect it only to encoders, with no synapse"
+        require(is_safe, origin, f"the data of {source.origin.part} hold NaN", way_out)
     if isinstance(target, Segments):
         is_decoded = isinstance(source, Population | Lti) and edge.source_port != SPIKES
         way_out = "Connect .spikes, or an input of zeros and ones, with no synapse"

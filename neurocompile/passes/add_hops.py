@@ -9,6 +9,7 @@ from dataclasses import replace
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, loops, upstream
 from neurocompile.ir.nodes import Host, Map, NeuronGroup
+from neurocompile.ir.stateful import Stateful
 from neurocompile.target import Context
 
 
@@ -22,13 +23,13 @@ def add_hops(graph: Graph, context: Context) -> Graph:
     in_loops = {name for members in loops(graph.network) for name in members}
     without_neurons = graph.linked_by(lambda edge: not {edge.source, edge.target} & groups)
     in_loops_without_neurons = {name for members in loops(without_neurons) for name in members}
-    callers = {node.name for node in graph.nodes if isinstance(node, Host | Map)}
+    callers = {node.name for node in graph.nodes if isinstance(node, Host | Map | Stateful)}
     fed_by_neurons = behind_neurons - callers
     # The host gets a step's spikes only once that step is over. Intent keeps to this on every
     # target, so that they all run the same circuit.
     if not traits.has_arithmetic:
         on_the_way_back = before_neurons - groups
-    elif not context.is_literal:
+    elif not context.is_literal or graph.all(Stateful):
         on_the_way_back = upstream(without_neurons, callers & before_neurons)
     else:
         on_the_way_back = set()

@@ -7,6 +7,7 @@ import numpy as np
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, loops, upstream
 from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Population, Probe
+from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.target import Context
@@ -26,7 +27,7 @@ def guard_ranges(graph: Graph, context: Context) -> Graph:
     edges: list[Edge] = []
     # Literal tuning owes nothing to the ranges of the inputs, unless spikes have to code them.
     if not (context.is_literal and context.traits.has_arithmetic):
-        unbroken = graph.linked_by(lambda edge: not isinstance(graph[edge.target], Host))
+        unbroken = graph.linked_by(lambda edge: not isinstance(graph[edge.target], Host | Stateful))
         neurons = [n.name for n in graph.nodes if isinstance(n, Population | NeuronGroup)]
         feeding = upstream(unbroken, neurons)
         for node in graph.nodes:

@@ -16,6 +16,7 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import INNER_MARK, Graph, Note, parts_in_order
 from neurocompile.ir.nodes import (
     CURRENT,
+    NEURON_PORTS,
     SPIKES,
     VALUE,
     Domain,
@@ -26,6 +27,7 @@ from neurocompile.ir.nodes import (
     Population,
     Sum,
 )
+from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box, Function
 from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, selection
 from neurocompile.maths.spread import Spread
@@ -124,6 +126,8 @@ class Inference:
         """What an edge brings, ahead of its synapse."""
         if edge.function:
             return self.results[edge].mapped(edge.transform)
+        if isinstance(source := self.graph[edge.source], Stateful):
+            return spread_of(source.range_through(edge.source_port, edge.transform))
         if edge.source_port == VALUE:
             return self.spreads[edge.source].mapped(edge.transform)
         top = TOP_RATE * self.graph.dt if edge.source_port == SPIKES else 1.0
@@ -153,7 +157,7 @@ class Inference:
             self.sample_map(node, spread)
         elif not isinstance(node, Population):
             self.spreads[node.name] = spread
-        elif any(edge.source_port != VALUE for edge in edges):
+        elif any(edge.source_port in NEURON_PORTS for edge in edges):
             # All neurons at their top rate at once is far too wide a bound to tune to.
             self.assume(node, Box.unit(node.dimensions))
         else:

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, loops
 from neurocompile.ir.nodes import Host, Map, Node, Sum
+from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, selection
 from neurocompile.maths.lti import hold
@@ -44,7 +45,7 @@ def delay_hosts_in_loops(graph: Graph) -> Graph:
 
     def closes_loop(edge: Edge) -> bool:
         in_loop = edge.target in loop_of and loop_of.get(edge.source) == loop_of[edge.target]
-        return in_loop and not edge.delay and isinstance(graph[edge.target], Host)
+        return in_loop and not edge.delay and isinstance(graph[edge.target], Host | Stateful)
 
     return graph.with_parts(
         edges=(replace(e, hops=1) if closes_loop(e) else e for e in graph.edges)

@@ -12,13 +12,16 @@ from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array
 from neurocompile.target import Context
 
+# The test takes memory in the square of the argument's size, and a layer has 65,536 cells.
+WIDEST = 2000
+
 
 def linearise_functions(graph: Graph, context: Context) -> Graph:
     return graph.with_parts(edges=map(linearised, graph.edges))
 
 
 def linearised(edge: Edge) -> Edge:
-    if edge.function is None or edge.function.call is None:
+    if edge.function is None or edge.function.call is None or edge.reads.shape[0] > WIDEST:
         return edge
     try:
         matrix = matrix_of(edge.function, edge.reads.shape[0])

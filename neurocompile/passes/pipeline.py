@@ -16,6 +16,7 @@ from neurocompile.passes.compensate_loops import compensate_loops
 from neurocompile.passes.drop_neurons import drop_neurons
 from neurocompile.passes.expand_lti import expand_lti
 from neurocompile.passes.expand_segments import expand_segments
+from neurocompile.passes.fit_open_ranges import fit_open_ranges
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.guard_ranges import guard_ranges
 from neurocompile.passes.infer_ranges import infer_ranges
@@ -25,12 +26,21 @@ from neurocompile.passes.lift_functions import lift_functions
 from neurocompile.passes.linearise_functions import linearise_functions
 from neurocompile.passes.merge_edges import merge_edges
 from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.passes.rate_false_matches import rate_false_matches
 from neurocompile.passes.realise_filters import realise_filters
 from neurocompile.passes.sample_tuning import sample_tuning
 from neurocompile.passes.solve_decoders import solve_decoders
 from neurocompile.target import Context, Pass, Target
 
-SIMPLIFY: list[Pass] = [prune_dead, linearise_functions, expand_lti, fold_sums, merge_edges]
+SIMPLIFY: list[Pass] = [
+    prune_dead,
+    linearise_functions,
+    expand_lti,
+    fold_sums,
+    merge_edges,
+    fit_open_ranges,
+    rate_false_matches,
+]
 
 TO_NEURONS: list[Pass] = [
     lift_functions,

@@ -1,7 +1,8 @@
-"""Removes what no probe and no host function can ever see."""
+"""Removes what no probe and no host function can ever see, and nothing learns from."""
 
 from neurocompile.ir.graph import Graph, Note, upstream
 from neurocompile.ir.nodes import Host, Input, Probe
+from neurocompile.ir.stateful import Stateful
 from neurocompile.target import Context
 
 
@@ -9,6 +10,7 @@ def prune_dead(graph: Graph, context: Context) -> Graph:
     observers = [node.name for node in graph.nodes if isinstance(node, Probe | Host)]
     if not observers:
         return graph  # Its user asks whether it fits, not what it does.
+    observers += [node.name for node in graph.all(Stateful) if node.learn]  # It can be saved.
     alive = upstream(graph.network, observers) | {node.name for node in graph.all(Input)}
     dead = [node for node in graph.nodes if node.name not in alive]
     notes = [Note(node.origin, "removed, since nothing probes what it does") for node in dead]

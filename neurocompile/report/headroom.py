@@ -11,7 +11,6 @@ from neurocompile.ir.nodes import VALUE, Input, NeuronGroup, Probe
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.guard_ranges import calm
-from neurocompile.runtime.cut import TARGET
 from neurocompile.runtime.hosted import HostedDevice
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
@@ -105,7 +104,7 @@ def watched_run(program: Program, trial: Trial) -> Replay:
     with Program(program.graph, circuit, settings).start() as stepper:
         device = stepper.device
         if isinstance(device, HostedDevice):
-            device = device.devices[TARGET]
+            device = device.target or device
         readings = device.gauge() if isinstance(device, Gauged) else dict
         while stepper.step < trial.steps:
             piece = stepper.advance(min(STEPS_AT_A_TIME, trial.steps - stepper.step), trial.signals)

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, inner_name, upstream
 from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Probe
+from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import identity
 from neurocompile.target import Traits
@@ -19,24 +21,31 @@ BEFORE, TARGET, AFTER = range(3)
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """Three circuits that run in turn. A probe of one feeds the inputs of that name in the others.
+    """Circuits that run in turn. A probe of one feeds the inputs of that name in the others.
 
     The signals in `returning` go to an earlier part, which gets them one step later.
     """
 
-    parts: tuple[Graph, Graph, Graph]
+    parts: tuple[Graph, ...]
     returning: dict[str, int]
 
 
 def needs_host(circuit: Graph, traits: Traits) -> bool:
     has_calls = any(isinstance(node, Host | Map) for node in circuit.nodes)
-    return not traits.has_arithmetic or (has_calls and not traits.calls_python)
+    must_call_out = has_calls and not traits.calls_python
+    return not traits.has_arithmetic or must_call_out or bool(circuit.all(Stateful))
 
 
 def cut(circuit: Graph) -> Cut:
-    part_of = assign_parts(circuit)
-    nodes: list[dict[str, Node]] = [{}, {}, {}]
-    edges: list[dict[Hashable, Edge]] = [{}, {}, {}]
+    """The parts BEFORE, TARGET and AFTER."""
+    return split(circuit, assign_parts(circuit), "crossing", fewest_parts=3)
+
+
+def split(circuit: Graph, part_of: dict[str, int], role: str, fewest_parts: int = 1) -> Cut:
+    """Inputs go to every part that reads them. `role` names the signals between parts."""
+    count = max([fewest_parts, *(part + 1 for part in part_of.values())])
+    nodes: list[dict[str, Node]] = [{} for _ in range(count)]
+    edges: list[dict[Hashable, Edge]] = [{} for _ in range(count)]
     for node in circuit.nodes:
         if not isinstance(node, Input):
             nodes[part_of[node.name]][node.name] = node
@@ -50,17 +59,20 @@ def cut(circuit: Graph) -> Cut:
             continue
         sender = part_of[edge.source]
         # The target applies its transforms and sums, so that few values leave it. The host sends
-        # a node's value as it is.
-        is_summed = sender == TARGET
-        key = (edge.target, edge.synapse, edge.steps) if is_summed else (edge.source, receiver)
-        name = names.setdefault(key, inner_name(edge.source, f"crossing{len(names)}"))
+        # a node's value as it is, unless a transform makes a few values of many bits.
+        key: Hashable = (edge.source, edge.source_port, receiver)
+        if is_summed := isinstance(source, NeuronGroup):
+            key = (edge.target, edge.target_port, edge.synapse, edge.steps)
+        elif is_summed := isinstance(source, Stateful) and np.less(*edge.transform.shape):
+            key = edge
+        name = names.setdefault(key, inner_name(edge.source, f"{role}{len(names)}"))
         size = edge.transform.shape[0 if is_summed else 1]
         sent, received = edge.transform, identity(size)
         if not is_summed:
             sent, received = received, sent
         nodes[sender][name] = Probe(name=name, origin=source.origin, size=size)
         nodes[receiver][name] = Input(
-            name=name, origin=source.origin, size=size, **bounds_of(source)
+            name=name, origin=source.origin, size=size, **bounds_of(source, edge.source_port, sent)
         )
         edges[sender][edge if is_summed else key] = replace(
             edge, target=name, target_port=VALUE, transform=sent, synapse=None, delay=0, hops=0
@@ -70,11 +82,11 @@ def cut(circuit: Graph) -> Cut:
             returning[name] = size
             arrival = one_step_sooner(arrival)
         edges[receiver][key if is_summed else edge] = arrival
-    before, target, after = (
+    parts = tuple(
         replace(circuit, nodes=tuple(own.values()), edges=tuple(wiring.values()), notes=())
         for own, wiring in zip(nodes, edges, strict=True)
     )
-    return Cut((before, target, after), returning)
+    return Cut(parts, returning)
 
 
 def assign_parts(circuit: Graph) -> dict[str, int]:
@@ -88,8 +100,10 @@ def assign_parts(circuit: Graph) -> dict[str, int]:
     }
 
 
-def bounds_of(node: Node) -> dict[str, Any]:
+def bounds_of(node: Node, port: str, sent: csr_array) -> dict[str, Any]:
     """What a target that codes its inputs needs to know of a value from the host."""
+    if isinstance(node, Stateful):
+        return dict.fromkeys(("range", "limits"), node.range_through(port, sent))
     if isinstance(node, Host):
         return {"range": node.range, "limits": node.limits}
     if isinstance(node, Map) and (values := node.function.values) is not None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,21 @@ from neurocompile.frontends.inputs import as_rows, as_signal, is_constant
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import Signal
-from neurocompile.maths.arrays import Array
+from neurocompile.ir.stateful import Stateful, carries_gaps, is_plain
+from neurocompile.maths.arrays import Array, as_real
 
 
 class Feed:
     def __init__(self, graph: Graph) -> None:
         self.dt = graph.dt
-        self.inputs = {node.name: node for node in graph.all(Input)}
+        self.inputs: dict[str, Input] = {}
+        self._unconverted = set()  # Stateful nodes take bytes as they are.
+        for node in graph.all(Input):
+            fed = [(edge, graph[edge.target]) for edge in graph.edges_from(node.name)]
+            takes_gaps = bool(fed) and all(carries_gaps(*pair) for pair in fed)
+            self.inputs[node.name] = replace(node, takes_gaps=takes_gaps)
+            if all(is_plain(edge) and isinstance(target, Stateful) for edge, target in fed):
+                self._unconverted.add(node.name)
         self._unused = {name for name in self.inputs if not graph.edges_from(name)}
 
     def signals(self, given: Mapping[str, Any], rate: float | None = None) -> dict[str, Signal]:
@@ -31,10 +40,12 @@ class Feed:
     def rows(self, first: int, steps: int, given: Mapping[str, Any]) -> dict[str, Array]:
         """Arrays that are given cover just these steps. Anything else plays from time zero."""
         self._check_names(given)
-        return {
-            name: self._within_limits(node, first, self._rows(node, first, steps, given))
-            for name, node in self.inputs.items()
-        }
+        return {name: self.rows_of(name, first, steps, given) for name in self.inputs}
+
+    def rows_of(self, name: str, first: int, steps: int, given: Mapping[str, Any]) -> Array:
+        node = self.inputs[name]
+        rows = self._within_limits(node, first, self._rows(node, first, steps, given))
+        return rows if name in self._unconverted else as_real(rows)
 
     def _check_names(self, given: Mapping[str, Any]) -> None:
         if not isinstance(given, Mapping):
@@ -71,7 +82,8 @@ class Feed:
             rows = signal.rows(np.arange(first, first + steps), self.dt, node.size)
         except InputError as error:
             raise InputError(f"{node.origin}: {error}") from error
-        if not (finite := np.isfinite(rows).all(axis=1)).all():
+        is_exempt = node.takes_gaps or rows.dtype == bool
+        if not (is_exempt or (finite := np.isfinite(rows).all(axis=1)).all()):
             time = (first + 1 + np.argmin(finite)) * self.dt
             raise InputError(
                 f"{node.origin}: it is NaN or infinite at t = {time:g} s.\nUse finite numbers."

@@ -1,25 +1,36 @@
 """A target with the reference engine beside it, for the parts of a circuit that it cannot hold."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
+from neurocompile.engine.process import LowerLayer
 from neurocompile.engine.reference import Reference
-from neurocompile.maths.arrays import Array
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.stateful import Stateful
 from neurocompile.runtime.cut import AFTER, BEFORE, TARGET, Cut
-from neurocompile.target import Device, Executable, Metered, Signals, State
+from neurocompile.runtime.host import HostShare
+from neurocompile.runtime.relay import Relay
+from neurocompile.target import Device, Executable, Metered
 
 PART_NAMES = {BEFORE: "before", TARGET: "target", AFTER: "after"}
 
 
 class Hosted:
-    def __init__(self, parts: Cut, executable: Executable) -> None:
-        """`executable` is the target's part."""
+    def __init__(
+        self, parts: Cut, executable: Executable, lower_layer: LowerLayer | None = None
+    ) -> None:
+        """`executable` is the target's part, and `lower_layer` its way with a sequence memory."""
+
+        def on_host(share: Graph) -> Executable | HostShare:
+            if share.all(Stateful):
+                return HostShare(share, lower_layer or Reference().lower_layer)
+            return Reference().lower(share)
+
         self.cut, self.executable = parts, executable
-        self._executables: dict[int, Executable] = {
-            index: executable if index == TARGET else Reference().lower(part)
+        self._executables = {
+            PART_NAMES[index]: executable if index == TARGET else on_host(part)
             for index, part in enumerate(parts.parts)
             if part.nodes
         }
@@ -29,65 +40,26 @@ class Hosted:
         return self.executable.facts
 
     def start(self) -> "HostedDevice":
-        devices = {index: executable.start() for index, executable in self._executables.items()}
-        return HostedDevice(devices, self.cut.returning)
+        started = ((name, executable.start()) for name, executable in self._executables.items())
+        return HostedDevice(started, self.cut.returning)
 
 
-class HostedDevice:
-    def __init__(self, devices: dict[int, Device], returning: dict[str, int]) -> None:
-        self.devices = devices
-        self._returning: dict[str, Array] = {
-            name: np.zeros((1, size)) for name, size in returning.items()
-        }
-
-    def advance(self, steps: int, inputs: Signals) -> Signals:
-        if not self._returning:
-            return self._advance_all(steps, inputs)
-        rows = [
-            self._advance_all(1, {name: data[step : step + 1] for name, data in inputs.items()})
-            for step in range(steps)
-        ]
-        return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
-
-    def _advance_all(self, steps: int, inputs: Signals) -> Signals:
-        known = {**inputs, **self._returning}
-        outputs: dict[str, Array] = {}
-        for device in self.devices.values():
-            produced = device.advance(steps, known)
-            outputs.update(produced)
-            known.update(produced)
-        self._returning = {name: outputs[name] for name in self._returning}
-        return outputs
+class HostedDevice(Relay):
+    @property
+    def target(self) -> Device | None:
+        """What runs the neurons, if there are any."""
+        return cast(Device | None, self.runners.get(PART_NAMES[TARGET]))
 
     def names(self) -> Sequence[str]:
-        return self.devices[TARGET].names() if TARGET in self.devices else []
+        return self.target.names() if self.target else []
 
     def read(self, name: str) -> NDArray[Any]:
-        return self.devices[TARGET].read(name)
+        assert self.target is not None
+        return self.target.read(name)
 
     def write(self, name: str, values: NDArray[Any]) -> None:
-        self.devices[TARGET].write(name, values)
-
-    def state(self) -> State:
-        state = {f"returning/{name}": row.copy() for name, row in self._returning.items()}
-        for index, device in self.devices.items():
-            state |= {f"{PART_NAMES[index]}/{key}": value for key, value in device.state().items()}
-        return state
-
-    def restore(self, state: State) -> None:
-        def under(prefix: str) -> State:
-            return {
-                k.removeprefix(prefix): v.copy() for k, v in state.items() if k.startswith(prefix)
-            }
-
-        self._returning = under("returning/")
-        for index, device in self.devices.items():
-            device.restore(under(f"{PART_NAMES[index]}/"))
+        assert self.target is not None
+        self.target.write(name, values)
 
     def meter(self) -> Callable[[], Mapping[str, Any]]:
-        target = self.devices.get(TARGET)
-        return target.meter() if isinstance(target, Metered) else dict
-
-    def close(self) -> None:
-        for device in self.devices.values():
-            device.close()
+        return self.target.meter() if isinstance(self.target, Metered) else dict

@@ -11,9 +11,11 @@ from neurocompile.errors import InputError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Probe
 from neurocompile.ir.signals import Signal
+from neurocompile.ir.stateful import recorded_type
 from neurocompile.runtime.cut import TARGET, cut, needs_host
 from neurocompile.runtime.feed import Feed, require_length
 from neurocompile.runtime.hosted import Hosted
+from neurocompile.runtime.layers import layer_facts
 from neurocompile.runtime.result import Result
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.stepper import Stepper
@@ -30,11 +32,13 @@ class Program:
     ) -> None:
         """`graph` is the declared model, and `circuit` what the passes made of it."""
         self.graph, self.circuit, self.settings = graph, circuit, settings
-        target = settings.make_target()
+        self._target = target = settings.make_target()
         parts = cut(circuit) if needs_host(circuit, target.traits) else None
         held = parts.parts[TARGET] if parts else circuit
         self.lowered = target.lower(held) if stored is None else target.revive(stored)
-        self._executable = Hosted(parts, self.lowered) if parts else self.lowered
+        self._executable = (
+            Hosted(parts, self.lowered, target.lower_layer) if parts else self.lowered
+        )
 
     @property
     def stored(self) -> Any:
@@ -44,11 +48,14 @@ class Program:
     @cached_property
     def report(self) -> Report:
         settings = self.settings
-        return Report.of(self.circuit, settings.target, settings.fidelity, self.lowered.facts)
+        layers = layer_facts(self.circuit, self._target)
+        return Report.of(
+            self.circuit, settings.target, settings.fidelity, self.lowered.facts, layers
+        )
 
     def start(self) -> Stepper:
         """A stepper at time zero, for closed loops and for access to weights and state."""
-        return Stepper(self.circuit, self._executable.start())
+        return Stepper(self.circuit, self._executable.start(), self.graph)
 
     def run(
         self,
@@ -102,14 +109,19 @@ class Program:
         return min(lengths)
 
     def _allocate(self, steps: int) -> dict[str, Any]:
-        sizes = {p.origin.name: p.size for p in self.circuit.all(Probe) if p.limits is None}
-        if (needed := 8 * steps * sum(sizes.values())) > MOST_RECORDED_BYTES:
+        rows = {
+            probe.origin.name: np.dtype((recorded_type(self.circuit, probe.name), (probe.size,)))
+            for probe in self.circuit.all(Probe)
+            if probe.limits is None
+        }
+        sizes = {name: row.itemsize for name, row in rows.items()}
+        if (needed := steps * sum(sizes.values())) > MOST_RECORDED_BYTES:
             raise InputError(
                 f"{steps:,} steps of probe '{max(sizes, key=sizes.__getitem__)}' and the others "
                 f"need {needed / 2**30:,.0f} GiB; a run keeps {MOST_RECORDED_BYTES >> 30}.\n"
                 "Probe less, or take the run in pieces with program.start()."
             )
-        return {name: np.empty((steps, size)) for name, size in sizes.items()}
+        return {name: np.empty(steps, row) for name, row in rows.items()}
 
     def __repr__(self) -> str:
         return f"<Program '{self.graph.name}' for {self.settings.target}>"

@@ -39,7 +39,7 @@ class Score:
 
 
 def rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
+    return float(np.sqrt(np.mean(np.square(values, dtype=float))))
 
 
 def score(
@@ -47,7 +47,7 @@ def score(
 ) -> Score:
     """The error is divided by the yardstick's rms, or by `floor` if that is larger."""
     key = probe.origin.name
-    error: Array = run[key] - wanted[key]
+    error: Array = np.subtract(run[key], wanted[key], dtype=float)
     expected, remarks = wanted[key], []
     if needs_smoothing(graph, probe):
         error, expected = smoothed(error, graph.dt), smoothed(expected, graph.dt)

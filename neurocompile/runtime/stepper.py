@@ -1,18 +1,24 @@
 """The stepper: a running program, in the user's names, with every value held to its limits."""
 
+import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from types import TracebackType
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from neurocompile.engine.stateful import StatefulDevice
 from neurocompile.errors import InputError, RunError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Probe
+from neurocompile.ir.storage import FilePath, read_record, write_records
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.runtime.feed import Feed
+from neurocompile.runtime.host import GROWING
+from neurocompile.runtime.relay import Relay
 from neurocompile.runtime.result import Result
 from neurocompile.target import Device, Metered, State
 
@@ -20,10 +26,11 @@ from neurocompile.target import Device, Metered, State
 class Stepper:
     """Advances a program in pieces. The pieces join up to exactly an unbroken run."""
 
-    def __init__(self, circuit: Graph, device: Device) -> None:
+    def __init__(self, circuit: Graph, device: Device, declared: Graph | None = None) -> None:
         self.dt = circuit.dt
         self.step = 0
         self.device = device
+        self._declared = declared or circuit
         self._feed = Feed(circuit)
         self._probes = circuit.all(Probe)
         self._ended_by: str | None = None
@@ -47,7 +54,7 @@ class Stepper:
             values = recorded[probe.name] if steps else np.zeros((0, probe.size))
             if probe.limits is not None:
                 self._guard(probe, probe.limits, values)
-            elif np.isfinite(values).all():
+            elif values.dtype == np.uint8 or np.isfinite(values).all():
                 probes[probe.origin.name] = values
             else:
                 raise RunError(
@@ -93,17 +100,40 @@ class Stepper:
         self._require_running()
         return self.device.state() | {"steps done": np.array(self.step)}
 
-    def restore(self, state: State) -> None:
-        """Go on from a state of this program, which any of its steppers may have taken."""
+    def save(self, path: FilePath) -> None:
+        """Write the state as an HDF5 checkpoint."""
+        write_records(path, {"state": self.state()})
+
+    def restore(self, state: State | FilePath) -> None:
+        """Go on from a state or a checkpoint, which any stepper of this program may have taken."""
         self._require_open()
-        expected = {key: np.shape(value) for key, value in self.device.state().items()}
-        if {key: np.shape(value) for key, value in state.items()} != expected | {"steps done": ()}:
+        if isinstance(state, str | os.PathLike):
+            state = read_record(state, "state") or {}
+        before = self.device.state()
+        if not isinstance(state, Mapping) or layout(state) != layout(before) | {"steps done": ()}:
             raise InputError(
                 "that state belongs to another program.\n"
                 "Restore it on the same model, compiled for the same target."
             )
-        self.device.restore({key: state[key] for key in expected})
+        try:
+            self.device.restore({key: state[key] for key in before})
+        except InputError:
+            self.device.restore(before)  # Some parts may have taken theirs.
+            raise
         self.step, self._ended_by = int(state["steps done"]), None
+
+    def learned_model(self, frozen: bool = False) -> Graph:
+        """The model with all that it has learned, to save or to compile for any target.
+
+        Its runs begin at the start of a sequence. If `frozen`, it learns no more.
+        """
+        self._require_running()
+        runners = self.device.leaves() if isinstance(self.device, Relay) else ()
+        return self._declared.with_changed(
+            replace(own.node, learned=own.process.learned(), learn=own.node.learn and not frozen)
+            for own in runners
+            if isinstance(own, StatefulDevice)
+        )
 
     def meter(self) -> Callable[[], Mapping[str, Any]]:
         """What `Result.cost` is worked out from, for the steps so far."""
@@ -131,3 +161,8 @@ class Stepper:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+
+def layout(state: State) -> dict[str, tuple[int, ...] | None]:
+    """The shapes that a program fixes. Stateful nodes check their own arrays."""
+    return {key: None if GROWING in key else np.shape(value) for key, value in state.items()}

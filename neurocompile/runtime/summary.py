@@ -1,12 +1,14 @@
 """What a compile made of a model, and what further a target may tell the full report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any, Protocol, runtime_checkable
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Host, Map, NeuronGroup, Probe
+from neurocompile.ir.stateful import Stateful
+from neurocompile.runtime.layers import Facts, with_layers
 
 
 @runtime_checkable
@@ -38,18 +40,19 @@ class Report:
     notes: list[str]  # what the compiler chose or changed
 
     @classmethod
-    def of(cls, circuit: Graph, target: str, fidelity: str, facts: Mapping[str, Any]) -> "Report":
+    def of(
+        cls, circuit: Graph, target: str, fidelity: str, facts: Facts, layers: Mapping[str, Facts]
+    ) -> "Report":
+        """`layers` has the facts of each sequence memory that the target holds."""
         return cls(
             model=circuit.name,
             target=target,
             fidelity=fidelity,
             dt=circuit.dt,
             neurons=sum(group.neurons for group in circuit.all(NeuronGroup)),
-            facts=dict(facts),
+            facts=with_layers(facts, layers),
             latency={p.origin.name: p.latency for p in circuit.all(Probe) if p.limits is None},
-            on_host=list(
-                dict.fromkeys(n.origin.part for n in circuit.nodes if isinstance(n, Host | Map))
-            ),
+            on_host=list(dict.fromkeys(host_work(circuit, layers))),
             notes=[str(note) for note in circuit.notes],
         )
 
@@ -91,3 +94,12 @@ class Report:
     def _repr_html_(self) -> str:
         cells = (f"<th>{escape(label)}</th><td>{escape(text)}</td>" for label, text in self.rows())
         return f"<table style='text-align: left'><tr>{'</tr><tr>'.join(cells)}</tr></table>"
+
+
+def host_work(circuit: Graph, on_target: Collection[str]) -> Iterator[str]:
+    for node in circuit.nodes:
+        if isinstance(node, Stateful) and node.name in on_target:
+            work = "learning" if node.learn else "choice of winner cells"
+            yield f"the {work} of {node.origin.part}, whose cells and segments are on the target"
+        elif isinstance(node, Host | Map | Stateful):
+            yield node.origin.part

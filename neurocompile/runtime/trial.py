@@ -11,7 +11,7 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import FunctionOfTime, Noise, Signal, Table
 from neurocompile.ir.values import Box
-from neurocompile.maths.arrays import Array
+from neurocompile.maths.arrays import Array, as_real
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
@@ -49,7 +49,7 @@ class Trial:
 
 
 def played(graph: Graph, name: str, signal: Signal, steps: int) -> Array:
-    return Feed(graph.restricted_to({name})).rows(0, steps, {name: signal})[name]
+    return as_real(Feed(graph).rows_of(name, 0, steps, {name: signal}))
 
 
 def count_steps(duration: float | None, dt: float, signals: dict[str, Signal]) -> int:

@@ -1,0 +1,252 @@
+"""The builder's methods for hierarchical temporal memory.
+
+All take `period`, in seconds, for a part that works less often than every step, and `arrival`:
+whether it is to "sample", "hold" or "count" what arrives in between.
+"""
+
+from collections.abc import Sequence
+from dataclasses import MISSING, fields, replace
+from typing import Any, TypeVar
+
+from neurocompile.errors import ModelError
+from neurocompile.frontends import arguments
+from neurocompile.frontends.builder import Builder
+from neurocompile.frontends.ports import Port
+from neurocompile.ir import htm as nodes
+from neurocompile.ir.stateful import Stateful
+from neurocompile.ir.values import Origin
+from neurocompile.ir.verify import require, require_count, require_positive
+from neurocompile.maths import htm
+
+Source = Port | str
+# What feeds a part that takes bits: one source, several laid end to end, or just how many bits.
+Bits = Source | Sequence[Source] | int
+Record = TypeVar("Record")
+
+CODES: dict[str, Any] = {
+    "scalar": htm.ScalarEncoder,
+    "periodic": htm.PeriodicEncoder,
+    "random": htm.RandomEncoder,
+    "category": htm.CategoryEncoder,
+    "date": htm.DateEncoder,
+}
+RANDOM_BUCKETS = 130
+
+
+class HtmBuilder(Builder):
+    def encoder(
+        self,
+        name: str,
+        source: Source | None = None,
+        kind: str = "scalar",
+        *,
+        range: tuple[float, float] | None = None,
+        period: float | None = None,
+        arrival: str = "sample",
+        **options: Any,
+    ) -> Port:
+        """A number as active bits. `options` are the fields of that kind's encoder.
+
+        "scalar" and "periodic" take `range`, `active_bits`, and `size` or `radius`. "random" takes
+        a `resolution`, or divides the range into `buckets`. "category" takes `categories`, and
+        "date" its parts, such as `time_of_day=4`. A range that is left open is inferred.
+        """
+        origin = self._origin("encoder", name)
+        way_out = f"Use one of: {', '.join(CODES)}"
+        require(kind in list(CODES), origin, f"there is no kind {kind!r}", way_out)
+        node = encoder_node(origin, kind, range, options)
+        return self._add_stateful(node, period, arrival, value=source)
+
+    def spatial_pooler(
+        self,
+        name: str,
+        bits: Bits,
+        columns: int | tuple[int, ...] = 2048,
+        *,
+        learn: bool = True,
+        seed: int | None = None,
+        period: float | None = None,
+        arrival: str = "sample",
+        **options: Any,
+    ) -> Port:
+        """Any bits as a few active columns. `options` are the fields of `PoolerParameters`."""
+        origin = self._origin("spatial pooler", name)
+        shapes = {
+            "input_shape": (self._width(origin, bits),),
+            "column_shape": columns if isinstance(columns, tuple | list) else (columns,),
+        }
+        parameters = built(origin, htm.PoolerParameters, shapes | options)
+        node = nodes.Pooler(name=name, origin=origin, parameters=parameters, learn=learn, seed=seed)
+        return self._add_stateful(node, period, arrival, bits=bits)
+
+    def sequence_memory(
+        self,
+        name: str,
+        columns: int = 2048,
+        cells: int = 32,
+        *,
+        preset: str = "paper",
+        learn: bool = True,
+        seed: int | None = None,
+        period: float | None = None,
+        arrival: str = "sample",
+        **options: Any,
+    ) -> Port:
+        """Columns of cells that learn sequences. `options` change the preset's `MemoryParameters`.
+
+        It takes active columns, and `.feedback`, `.context`, `.reset`, `.learn`, `.kill_share` and
+        `.kill_cells`. It gives `.active_cells`, `.winner_cells`, `.apical_cells`, the raw
+        `.anomaly`, and for the next step `.predicted_cells` and `.predicted_columns`.
+        """
+        origin = self._origin("sequence memory", name)
+        way_out = f"Use one of: {', '.join(htm.PRESETS)}"
+        require(preset in list(htm.PRESETS), origin, f"there is no preset {preset!r}", way_out)
+        values = vars(htm.PRESETS[preset]) | options | {"columns": columns, "cells": cells}
+        parameters = built(origin, htm.MemoryParameters, values)
+        node = nodes.SequenceMemory(
+            name=name, origin=origin, parameters=parameters, learn=learn, seed=seed
+        )
+        return self._add_stateful(node, period, arrival)
+
+    def classifier(
+        self,
+        name: str,
+        bits: Bits,
+        label: Source | None = None,
+        *,
+        categories: int,
+        learning_rate: float = 0.005,
+        learn: bool = True,
+        period: float | None = None,
+        arrival: str = "sample",
+    ) -> Port:
+        """Learns which label, from 0 up, goes with the bits. Gives `.label`, `.probabilities`."""
+        origin = self._origin("classifier", name)
+        require_count(origin, "categories", categories)
+        parameters = htm.ClassifierParameters(self._width(origin, bits), categories, learning_rate)
+        node = nodes.Classifier(name=name, origin=origin, parameters=parameters, learn=learn)
+        return self._add_stateful(node, period, arrival, bits=bits, label=label)
+
+    def predictor(
+        self,
+        name: str,
+        bits: Bits,
+        value: Source | None = None,
+        *,
+        range: tuple[float, float] | None = None,
+        learn: bool = True,
+        period: float | None = None,
+        arrival: str = "sample",
+        **options: Any,
+    ) -> Port:
+        """Forecasts `value` from the bits. Gives `.forecast`, and each bucket's `.probabilities`.
+
+        `options` are `horizon`, `buckets` and `learning_rate`. A range left open is inferred.
+        """
+        origin = self._origin("predictor", name)
+        values = options | ends_of(origin, range) | {"inputs": self._width(origin, bits)}
+        parameters = built(origin, htm.PredictorParameters, values)
+        node = nodes.Predictor(
+            name=name, origin=origin, parameters=parameters, learn=learn, is_open=range is None
+        )
+        return self._add_stateful(node, period, arrival, bits=bits, value=value)
+
+    def anomaly_likelihood(
+        self,
+        name: str,
+        raw_score: Source | None = None,
+        value: Source | None = None,
+        *,
+        period: float | None = None,
+        arrival: str = "sample",
+        **options: Any,
+    ) -> Port:
+        """How unusual a raw score, such as `layer.anomaly`, is: `.likelihood` and `.log_score`.
+
+        The stream's own `value` lets a flat stream be recognised. `options` are the fields of
+        `LikelihoodParameters`.
+        """
+        origin = self._origin("anomaly likelihood", name)
+        parameters = built(origin, htm.LikelihoodParameters, options)
+        node = nodes.Likelihood(name=name, origin=origin, parameters=parameters)
+        return self._add_stateful(node, period, arrival, raw_score=raw_score, value=value)
+
+    def _sources(self, given: Bits | None) -> list[tuple[Port, int]]:
+        """Each source, with its width."""
+        if given is None or isinstance(given, int):
+            return []
+        ports = map(self._port, given if isinstance(given, list | tuple) else [given])  # type: ignore[list-item]
+        return [(port, port.reader(self.dt).shape[0]) for port in ports]
+
+    def _width(self, origin: Origin, bits: Bits) -> int:
+        width = bits if isinstance(bits, int) else sum(size for _, size in self._sources(bits))
+        require_count(origin, "the number of bits that it takes", width)
+        return width
+
+    def _add_stateful(
+        self, node: Stateful, period: float | None, arrival: str, **feeds: Bits | None
+    ) -> Port:
+        """Add a node, with the sources of each port laid end to end."""
+        origin = node.origin
+        steps = 1 if period is None else arguments.as_steps(origin, "period", period, self.dt)
+        node = replace(node, period=steps, arrival=arrival)
+        self._verify_new(node)
+        edges = []
+        for port, given in feeds.items():
+            sources, start = self._sources(given), 0
+            width, taken = sum(size for _, size in sources), node.inputs[port]
+            fault = f"its {port} takes {taken} value(s), and is given {width}"
+            require(width in (0, taken), origin, fault, "Slice the source, or change the size")
+            for source, size in sources:
+                end = Port(node, input=port)[start : (start := start + size)]
+                edges.append(self._edge(origin, source, end, None, None, None, 0.0))
+        handle = self._add(node)
+        self._edges += edges
+        return handle
+
+
+def built(origin: Origin, kind: type[Record], values: dict[str, Any]) -> Record:
+    """A record of parameters. The verifier checks their values."""
+    known = {field.name: field.default for field in fields(kind)}  # type: ignore[arg-type]
+    for name in values:
+        require(name in known, origin, f"it has no option '{name}'", f"Use: {', '.join(known)}")
+    for name, default in known.items():
+        require(name in values or default is not MISSING, origin, f"it needs {name}=", "Give it")
+    return kind(**{name: frozen(value) for name, value in values.items()})
+
+
+def frozen(value: Any) -> Any:
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def ends_of(origin: Origin, range: Any) -> dict[str, float]:
+    """An open range stands at (-1, 1) until it is inferred."""
+    box = arguments.as_range(origin, 1.0 if range is None else range, 1)
+    assert box is not None
+    require(box.low.size == box.high.size == 1, origin, f"range is {range!r}", "Give (low, high)")
+    return {"minimum": box.low.item(), "maximum": box.high.item()}
+
+
+def encoder_node(origin: Origin, kind: str, range: Any, options: dict[str, Any]) -> nodes.Encoder:
+    is_open, buckets, radius = False, None, None
+    if kind in ("scalar", "periodic"):
+        radius, is_open = options.pop("radius", None), range is None
+        if is_open and (kind == "periodic" or radius is not None):
+            raise ModelError(f"{origin}: its range cannot be inferred.\nGive range=(low, high).")
+        options |= ends_of(origin, range)
+    elif kind == "random" and "resolution" not in options:
+        buckets, is_open = options.pop("buckets", RANDOM_BUCKETS), range is None
+        require_positive(origin, "buckets", buckets)
+        low, high = ends_of(origin, range).values()
+        options["resolution"] = (high - low) / buckets
+    else:
+        require(range is None, origin, "it has no use for a range", "Leave range= out")
+    code = built(origin, CODES[kind], options)
+    if radius is not None and not code.fault():
+        require_positive(origin, "radius", radius)
+        require("size" not in options, origin, "it has both a size and a radius", "Keep one")
+        sized = code.with_radius(code.minimum, code.maximum, radius, code.active_bits)
+        code = replace(code, size=sized.size)
+    return nodes.Encoder(
+        name=origin.name, origin=origin, code=code, buckets=buckets, is_open=is_open
+    )

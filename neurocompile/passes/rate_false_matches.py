@@ -1,0 +1,39 @@
+"""Notes each sequence memory's chance of a false match, and refuses one that cannot learn."""
+
+from neurocompile.ir.graph import Graph, Note
+from neurocompile.ir.htm import COLUMNS, USUAL_SPARSITY, SequenceMemory
+from neurocompile.ir.stateful import Stateful, is_plain, is_selection
+from neurocompile.ir.verify import require
+from neurocompile.target import Context
+
+
+def rate_false_matches(graph: Graph, context: Context) -> Graph:
+    notes = []
+    for layer in graph.all(SequenceMemory):
+        parameters, active = layer.parameters, active_columns(graph, layer)
+        threshold = parameters.activation_threshold
+        if active is None:
+            usual = max(round(USUAL_SPARSITY * parameters.columns), parameters.sample)
+            active = min(usual, parameters.columns)
+        elif layer.learn and not parameters.context_size:
+            fault = f"it gets {active} active columns, and a segment needs {threshold} to fire"
+            way_out = "Give it more active columns, or lower activation_threshold"
+            require(active >= threshold, layer.origin, fault, way_out)
+        text = (
+            f"false-match probability {layer.false_match(active, False):.3g} a segment with "
+            f"{active} active columns, and {layer.false_match(active, True):.3g} if they all burst"
+        )
+        notes.append(Note(layer.origin, text))
+    return graph.with_parts(notes=notes) if notes else graph
+
+
+def active_columns(graph: Graph, layer: SequenceMemory) -> int | None:
+    """The most that its sources turn on at once, where they say."""
+    total = 0
+    for edge in (edge for edge in graph.edges_into(layer.name) if edge.target_port == COLUMNS):
+        source = graph[edge.source]
+        copies = is_plain(edge) and is_selection(edge.transform.T.tocsr())
+        if not (isinstance(source, Stateful) and copies and layer.arrival != "count"):
+            return None
+        total += source.most_active(edge.source_port)
+    return total if 0 < total < layer.parameters.columns else None

@@ -1,0 +1,82 @@
+"""The host's share of a circuit, cut again so that each stateful node runs a piece at a time."""
+
+from dataclasses import replace
+
+from neurocompile.engine.process import LowerLayer
+from neurocompile.engine.reference import Reference
+from neurocompile.engine.stateful import StatefulDevice
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, inner_name, loops, parts_in_order
+from neurocompile.ir.nodes import VALUE, Input, Probe, Sum
+from neurocompile.ir.stateful import Stateful, direct_source, is_plain
+from neurocompile.maths.arrays import identity
+from neurocompile.runtime.cut import split
+from neurocompile.runtime.relay import Relay, Runner
+
+# Starts the keys of a stateful node's arrays in a state. They grow as it learns.
+GROWING = "stateful::"
+
+
+class HostShare:
+    def __init__(self, share: Graph, lower_layer: LowerLayer) -> None:
+        share = with_plain_arrivals(share)
+        self._cut = split(share, order_parts(share), "relay")
+        self._lower_layer = lower_layer
+        parts = self._cut.parts
+        self._circuits = {part: Reference().lower(part) for part in parts if not part.all(Stateful)}
+        taken = {node.name for part in parts if part.all(Stateful) for node in part.all(Input)}
+        self._sparse = {name for name in taken if name not in share}
+
+    def start(self) -> Relay:
+        return Relay(map(self._start, range(len(self._cut.parts))), self._cut.returning)
+
+    def _start(self, index: int) -> tuple[str, Runner]:
+        part = self._cut.parts[index]
+        if part in self._circuits:
+            return str(index), self._circuits[part].start()
+        device = StatefulDevice(part, self._lower_layer, self._sparse)
+        return GROWING + device.node.name, device
+
+
+def with_plain_arrivals(graph: Graph) -> Graph:
+    """Filters and delays on the way to a stateful node end at a sum, which the engine runs."""
+    sums: dict[str, Sum] = {}
+    edges: list[Edge] = []
+    for edge in graph.edges:
+        target = graph[edge.target]
+        if is_plain(edge) or not isinstance(target, Stateful):
+            edges.append(edge)
+            continue
+        name, size = inner_name(target.name, edge.target_port), edge.transform.shape[0]
+        edges.append(replace(edge, target=name, target_port=VALUE))
+        if name not in sums:
+            sums[name] = Sum(name=name, origin=target.origin, size=size)
+            onward = Edge(
+                source=name, target=edge.target, transform=identity(size), origins=edge.origins
+            )
+            edges.append(replace(onward, target_port=edge.target_port))
+    return graph.with_parts([*graph.nodes, *sums.values()], edges)
+
+
+def order_parts(graph: Graph) -> dict[str, int]:
+    """A part for each stateful node with its own probes, and as few as can be in between."""
+    stateful = {node.name for node in graph.all(Stateful)}
+    cut_loops = [members for members in loops(graph.network) if stateful.intersection(members)]
+    loop_of = {name: index for index, members in enumerate(cut_loops) for name in members}
+    forward = graph.linked_by(
+        lambda e: (
+            not (e.steps and e.source in loop_of and loop_of.get(e.target) == loop_of[e.source])
+        )
+    )
+    places: dict[str, tuple[int, str]] = {}  # a depth, and the stateful node if it is one's part
+    for members in parts_in_order(forward):
+        first = members[0]
+        if isinstance(graph[first], Probe) and (source := direct_source(graph, first)):
+            places[first] = places[source.name]
+            continue
+        before = [places[p] for name in members for p in forward.pred[name] if p in places]
+        depth = max((depth + bool(owner) for depth, owner in before), default=0)
+        places |= dict.fromkeys(members, (depth, first if first in stateful else ""))
+    own = {name: place for name, place in places.items() if not isinstance(graph[name], Input)}
+    order = {place: index for index, place in enumerate(sorted(set(own.values())))}
+    return {name: order[place] for name, place in own.items()}
