@@ -7,9 +7,11 @@ import pytest
 
 import neurocompile as nc
 from neurocompile.errors import TargetError
+from neurocompile.ir.htm import SequenceMemory
 from neurocompile.ir.nodes import Host, Probe
 from neurocompile.ir.signals import Sine, Table
 from neurocompile.ir.values import Box
+from neurocompile.maths.htm import MemoryParameters
 from neurocompile_brian2 import Brian2
 from tests.brian2.circuits import (
     AWKWARD,
@@ -103,8 +105,14 @@ def test_the_script_stops_if_a_probe_grows_without_bound(tmp_path):
     assert done.returncode == 2 and "probe 'out' grew without bound" in done.stderr
 
 
-def test_a_host_function_is_refused_by_name(tmp_path):
-    circuit = relay().with_changed([node(Host, "plant", size_in=1, size_out=1)])
-    with pytest.raises(TargetError, match="host 'plant'"):
-        Brian2().export(circuit, tmp_path)
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (node(Host, "plant", size_in=1, size_out=1), "host 'plant': it calls Python"),
+        (node(SequenceMemory, "layer", parameters=MemoryParameters()), "'layer'.*cannot hold"),
+    ],
+)
+def test_what_a_script_cannot_hold_is_refused_by_name(tmp_path, part, message):
+    with pytest.raises(TargetError, match=message):
+        Brian2().export(relay().with_changed([part]), tmp_path)
     assert not list(tmp_path.iterdir())
