@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from neurocompile.errors import ModelError
 from neurocompile.frontends import arguments
-from neurocompile.frontends.htm import HtmBuilder
+from neurocompile.frontends.anomaly import AnomalyBuilder
 from neurocompile.frontends.inputs import as_signal
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.neurons import Neuron
@@ -34,7 +34,7 @@ Range = tuple[ArrayLike, ArrayLike] | float
 Spread = tuple[float, float] | ArrayLike
 
 
-class Model(HtmBuilder):
+class Model(AnomalyBuilder):
     """A model, in the user's own units. What is left open, the compiler chooses and reports."""
 
     def input(

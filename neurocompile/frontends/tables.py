@@ -10,6 +10,8 @@ import numpy as np
 
 from neurocompile.errors import FileError
 from neurocompile.frontends.sheet import Sheet, read_sheet
+from neurocompile.frontends.stamps import COMPACT, ONLY_CLOCK, seconds_of_counts, seconds_of_dates
+from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import Table
 from neurocompile.maths.arrays import Array
@@ -30,6 +32,7 @@ TIME_HEADERS = (
     rf"{CLOCK}|(?P<unit>secs?|seconds?|ms|milliseconds)",
 )
 NOT_DATA_HEADER = re.compile(r"|unnamed: \d+|index|date|date[ _]?time|time[ _]?stamp", re.I)
+STAMP_HEADER = re.compile(r"date|date[ _]?time|time[ _]?stamp|ts|(unix|epoch).*", re.I)
 DATE = re.compile(
     r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|^\d{4}-\d\d$|\d{8}T\d"
     r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W+\d",
@@ -39,16 +42,24 @@ NO_VALUE = re.compile(r"[+-]?(nan|inf|infinity)|#?n/?a|null|none|[-?]+|#\S+[!?]"
 SUMMARY = re.compile(r"(grand )?(total|sum|mean|average):?", re.I)
 # A column of times that starts later than this, and later than it lasts, counts from some epoch.
 LATEST_START = 1e4
+# In 1973. Under a header that we do not know, only larger numbers pass for time stamps.
+EARLIEST_UNNAMED_STAMP = 1e8
 
 
 def read_table(path: str | os.PathLike[str], node: Input, rate: float | None = None) -> Table:
-    """A table with a column of seconds is resampled. Any other has `rate` rows a second."""
+    """A table with a column of seconds is resampled. Any other has `rate` rows a second.
+
+    A stream always has a row a step, and keeps its time stamps as data.
+    """
     file = Path(path)
     try:
         if file.suffix.lower() == ".npy":
-            return Table(read_array(file), rate)
+            array = read_array(file)
+            return Table(with_stamps(array)) if isinstance(node, Stream) else Table(array, rate)
         if file.suffix.lower() in TEXT_SUFFIXES:
-            return table_of(read_sheet(file, node.name), node, rate)
+            sheet = read_sheet(file, node.name)
+            is_stream = isinstance(node, Stream)
+            return stream_of(sheet, node) if is_stream else table_of(sheet, node, rate)
         raise FileError(f"its kind is not known.\nUse {', '.join(TEXT_SUFFIXES)} or .npy.")
     except FileError as error:
         fault = str(error)
@@ -69,28 +80,108 @@ def read_array(path: Path) -> Array:
 
 def table_of(sheet: Sheet, node: Input, rate: float | None) -> Table:
     header, body = split_header(sheet, node)
-    labels = [repr(name) for name in header] or [str(i + 1) for i in range(body.cells.shape[1])]
+    labels = labels_of(header, body)
     clock = time_column(header, body, node)
     others = [column for column in range(len(labels)) if column != clock]
-    numeric = [
-        column
-        for column in others
-        if np.isfinite(body.numbers[:, column]).any()
-        and not (header and NOT_DATA_HEADER.fullmatch(header[column]))
-    ]
-    columns = named_columns(header, others, node) or numeric
+    columns = named_columns(header, others, node) or numeric_columns(header, body, others)
     if len(columns) != node.size:
-        found = ", ".join([labels[column] for column in columns[:8]] + ["..."] * (len(columns) > 8))
         wanted = node.name if node.size == 1 else f"{node.name}[0] to {node.name}[{node.size - 1}]"
         raise FileError(
-            f"it has {len(columns)} column(s) of numbers ({found or 'none'}), and the input takes "
-            f"{node.size}.\nIn a header, name the data {wanted}, and any column of seconds t."
+            f"{counted(columns, labels)}, and the input takes {node.size}.\n"
+            f"In a header, name the data {wanted}, and any column of seconds t."
         )
     refuse_doubtful_rows(body, has_header=bool(header))
     values = np.column_stack([numbers_in(body, column, labels[column]) for column in columns])
     if clock is None:
         return Table(values, rate)
     return Table(values, times=seconds_in(body, clock, header[clock]))
+
+
+def stream_of(sheet: Sheet, node: Input) -> Table:
+    header, body = split_header(sheet, node)
+    labels = labels_of(header, body)
+    stamps = stamp_columns(header, body)
+    others = [column for column in range(len(labels)) if column not in stamps]
+    names = {node.name.casefold(), "value"}
+    named = [column for column in others if header and header[column].casefold() in names]
+    numeric = numeric_columns(header, body, others)
+    if len(numeric) == 2 and not stamps and numeric[0] not in named:
+        is_since_1970 = np.nanmin(body.numbers[:, numeric[0]]) > EARLIEST_UNNAMED_STAMP
+        if is_since_1970 or not header:
+            stamps, numeric = numeric[:1], numeric[1:]
+    columns = named or numeric
+    if len(columns) != 1:
+        raise FileError(
+            f"{counted(columns, labels)}, and a stream takes one.\n"
+            "In a header, name the values 'value', and the time stamps 'timestamp'."
+        )
+    refuse_doubtful_rows(body, has_header=bool(header))
+    values = numbers_in(body, columns[0], labels[columns[0]], allow_gaps=True)
+    if np.isnan(values).all():
+        raise FileError(f"column {labels[columns[0]]} holds no numbers.\nGive it some values.")
+    if not stamps:
+        return Table(with_stamps(values))
+    name = header[stamps[0]] if header else ""
+    rows = np.column_stack([stamps_in(body, stamps, name, labels[stamps[0]]), values])
+    if np.isnan(rows[0]).all():
+        raise FileError(
+            f"line {body.lines[0]} has no time stamp and no value, and may be a row of units.\n"
+            "Delete it, or give it a time stamp."
+        )
+    return Table(rows)
+
+
+def with_stamps(array: Array) -> Array:
+    """Values that come alone get stamps that are all missing."""
+    is_alone = array.ndim > 0 and array.shape[1:] in ((), (1,))
+    return np.column_stack([np.full(len(array), np.nan), array]) if is_alone else array
+
+
+def labels_of(header: list[str], body: Sheet) -> list[str]:
+    return [repr(name) for name in header] or [str(i + 1) for i in range(body.cells.shape[1])]
+
+
+def counted(columns: list[int], labels: list[str]) -> str:
+    found = ", ".join([labels[column] for column in columns[:8]] + ["..."] * (len(columns) > 8))
+    return f"it has {len(columns)} column(s) of numbers ({found or 'none'})"
+
+
+def numeric_columns(header: list[str], body: Sheet, among: Sequence[int]) -> list[int]:
+    return [
+        column
+        for column in among
+        if np.isfinite(body.numbers[:, column]).any()
+        and not (header and NOT_DATA_HEADER.fullmatch(header[column]))
+    ]
+
+
+def stamp_columns(header: list[str], body: Sheet) -> list[int]:
+    """One column, or a column of days and one of times of day."""
+    dated, titled = [], []
+    for column, cells in enumerate(body.cells.T):
+        if first := next((cell for cell in cells if not is_gap(cell)), None):
+            if DATE.search(first) and not np.isfinite(body.numbers[:, column]).any():
+                dated.append((column, first))
+            elif header and (time_unit(header[column]) or STAMP_HEADER.fullmatch(header[column])):
+                titled.append(column)
+    days = [column for column, first in dated if ":" not in first]
+    clocks = [column for column, first in dated if ONLY_CLOCK.fullmatch(first)]
+    return [days[0], clocks[0]] if days and clocks else [c for c, _ in dated[:1]] or titled[:1]
+
+
+def stamps_in(body: Sheet, columns: list[int], name: str, label: str) -> Array:
+    texts = ["" if any(map(is_gap, cells)) else " ".join(cells) for cells in body.cells[:, columns]]
+    are_numbers = np.isfinite(body.numbers[:, columns[0]]).any()
+    if not are_numbers or all(COMPACT.fullmatch(text) for text in texts if text):
+        return seconds_of_dates(texts, body.lines)
+    counts = numbers_in(body, columns[0], label, allow_gaps=True)
+    if time_unit(name) and not re.fullmatch(CLOCK, name, re.I):
+        return counts / units_per_second(name)
+    return seconds_of_counts(counts, body.lines)
+
+
+def is_gap(cell: str) -> bool:
+    return not cell or cell.casefold() == "nat" or bool(NO_VALUE.fullmatch(cell))
 
 
 def split_header(sheet: Sheet, node: Input) -> tuple[list[str], Sheet]:
@@ -140,6 +231,8 @@ def is_broken_data(cells: list[str]) -> bool:
 def is_known_header(names: list[str], node: Input) -> bool:
     is_from_pandas = names == ["", *map(str, range(max(len(names) - 1, 1)))]
     own = {node.name.casefold(), f"{node.name.casefold()}[0]"}
+    if isinstance(node, Stream) and any(map(STAMP_HEADER.fullmatch, names)) and any(names[1:]):
+        own.add("value")
     return is_from_pandas or any(time_unit(name) or name.casefold() in own for name in names)
 
 
@@ -192,9 +285,12 @@ def refuse_doubtful_rows(body: Sheet, has_header: bool) -> None:
         )
 
 
-def numbers_in(body: Sheet, column: int, label: str) -> Array:
+def numbers_in(body: Sheet, column: int, label: str, allow_gaps: bool = False) -> Array:
     numbers, in_doubt = body.numbers[:, column], body.is_ambiguous[:, column]
-    if (wrong := ~np.isfinite(numbers) | in_doubt).any():
+    wrong = ~np.isfinite(numbers)
+    if allow_gaps:
+        wrong[wrong] = [not is_gap(cell) for cell in body.cells[wrong, column]]
+    if (wrong := wrong | in_doubt).any():
         row = wrong.argmax()
         cell, place = body.cells[row, column], f"line {body.lines[row]}, column {label}"
         if in_doubt[row]:
@@ -207,12 +303,17 @@ def numbers_in(body: Sheet, column: int, label: str) -> Array:
     return numbers
 
 
-def seconds_in(body: Sheet, column: int, name: str) -> Array:
+def units_per_second(name: str) -> float:
     unit = time_unit(name) or ""
     factors = [n for units, n in UNITS_PER_SECOND.items() if re.fullmatch(units, unit, re.I)]
     if not factors:
         raise FileError(f"column {name!r}: its unit is not known.\nUse s, ms, us, ns, min or h.")
-    times = numbers_in(body, column, repr(name)) / factors[0]
+    return factors[0]
+
+
+def seconds_in(body: Sheet, column: int, name: str) -> Array:
+    factor = units_per_second(name)
+    times = numbers_in(body, column, repr(name)) / factor
     if (backwards := np.flatnonzero(np.diff(times) <= 0)).size:
         before, after = body.cells[backwards[0] : backwards[0] + 2, column]
         raise FileError(

@@ -13,14 +13,14 @@ import numpy as np
 
 from neurocompile.errors import Error, FileError
 from neurocompile.files import replacing
-from neurocompile.ir import edges, graph, htm, neurons, nodes, signals, synapses, values
+from neurocompile.ir import anomaly, edges, graph, htm, neurons, nodes, signals, synapses, values
 from neurocompile.ir.records import flatten, rebuild
 
 FORMAT, VERSION = "neurocompile", 1
 
 IR_RECORDS = [
     kind
-    for module in (edges, graph, htm, neurons, nodes, signals, synapses, values)
+    for module in (anomaly, edges, graph, htm, neurons, nodes, signals, synapses, values)
     for kind in vars(module).values()
     if isinstance(kind, type) and is_dataclass(kind)
 ]

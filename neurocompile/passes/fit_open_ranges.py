@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from neurocompile.ir.graph import Graph, Note, parts_in_order, upstream
-from neurocompile.ir.nodes import VALUE
-from neurocompile.ir.stateful import Ranged, Stateful
+from neurocompile.ir.nodes import VALUE, Input
+from neurocompile.ir.stateful import Ranged, Stateful, is_plain
 from neurocompile.ir.values import Box
 from neurocompile.passes.cluster_dimensions import cluster_dimensions
 from neurocompile.passes.guard_ranges import limits_of
@@ -37,7 +37,10 @@ def arriving_range(graph: Graph, node: Ranged) -> Box:
     feeding = graph.restricted_to(upstream(graph.network, [node.name]))
     inference = Inference(cluster_dimensions(lift_functions(feeding, context), context), context)
     inference.result()
-    box = box_of(inference.arrival(node, inference.value_edges_into(node.name))[0])
+    spread = inference.arrival(node, inference.value_edges_into(node.name))[0]
+    # Data that come straight from inputs do not rise from zero, as filters do.
+    is_direct = all(is_plain(edge) and isinstance(graph[edge.source], Input) for edge in feeds)
+    box = Box.around(*spread.settled) if is_direct else box_of(spread)
     if node.arrival == "count":
         box = Box(node.period * box.low, node.period * box.high)
     return box if box.half_width.all() else Box.around(box.center, np.ones(1))

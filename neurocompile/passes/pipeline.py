@@ -24,6 +24,7 @@ from neurocompile.passes.insert_filter_stages import insert_filter_stages
 from neurocompile.passes.integrate_loops import integrate_loops
 from neurocompile.passes.lift_functions import lift_functions
 from neurocompile.passes.linearise_functions import linearise_functions
+from neurocompile.passes.measure_streams import measure_streams
 from neurocompile.passes.merge_edges import merge_edges
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.passes.rate_false_matches import rate_false_matches
@@ -38,6 +39,7 @@ SIMPLIFY: list[Pass] = [
     expand_lti,
     fold_sums,
     merge_edges,
+    measure_streams,
     fit_open_ranges,
     rate_false_matches,
 ]

@@ -129,3 +129,60 @@ def test_the_taxi_counts(read):
     table = read(None, file=path.resolve())
     assert table.length(0.001) == 206_400
     np.testing.assert_array_equal(table.values[:, 0], pd.read_csv(path)["value"])
+
+
+@pytest.fixture
+def read_stream(tmp_path):
+    def read_stream(content):
+        (path := tmp_path / "stream.csv").write_text(content)
+        return read_table(path, nc.Model().stream("stream").node, 50.0)
+
+    return read_stream
+
+
+STAMPS = [1706745540, 1706792700]  # 23:59 on 31 January 2024, and 13:05 on the next day
+STAMPED = {
+    "clean": "timestamp,value\n2024-01-31 23:59:00,1.5\n2024-02-01 13:05:00,-2\n",
+    "no header": "2024-01-31T23:59,1.5\n2024-02-01T13:05:00.000,-2\n",
+    "zones": "when,x\n2024-01-31T23:59:00+01:00,1.5\n2024-02-01 13:05:00 UTC,-2\n",
+    "day first": "Zeit;Wert\n31.01.2024 23:59;1,5\n01.02.2024 13:05;-2\n",
+    "month first": "value,date\n1.5,1/31/24 11:59 PM\n-2,2/1/24 1:05 PM\n",
+    "month names": 'Load\n\ndate,x\n"Jan 31, 2024 23:59",1.5\n1 February 2024 13:05,-2\n',
+    "two columns": "date,time,value,other\n31/01/2024,23:59,1.5,7\n01/02/2024,13:05,-2,8\n",
+    "compact": "timestamp,x\n202401312359,1.5\n202402011305,-2\n",
+    "seconds": ",timestamp,x\n0,1706745540,1.5\n1,1706792700,-2\n",
+    "milliseconds": "time,x\n1706745540000,1.5\n1706792700000,-2\n",
+    "an unknown header": "when,value\n1706745540,1.5\n1706792700,-2\n",
+    "bare seconds": "1706745540 1.5\n1706792700 -2\n",
+}
+
+
+@pytest.mark.parametrize("content", STAMPED.values(), ids=STAMPED)
+def test_a_stream_takes_its_time_stamps(read_stream, content):
+    table = read_stream(content)
+    assert table.values.tolist() == [[STAMPS[0], 1.5], [STAMPS[1], -2]]
+    assert table.length(0.001) == 2
+
+
+def test_a_stream_keeps_every_row_in_the_order_of_the_file(read_stream):
+    table = read_stream("timestamp,value\n00:02,\n00:01,1\n00:01,NaN\n,2\n09:00,inf\n")
+    expected = [[120, np.nan], [60, 1], [60, np.nan], [np.nan, 2], [32400, np.nan]]
+    np.testing.assert_array_equal(table.values, expected)
+    np.testing.assert_array_equal(read_stream("x\n1\n2\n").values, [[np.nan, 1], [np.nan, 2]])
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("01/02/2024,1\n01/03/2024,2", "line 2: '01/02/2024' may have the day or the month first"),
+        ("13/02/2024,1\n02/14/2024,2", "mix the two orders"),
+        ("2024-02-30,1\n2024-03-01,2", "line 2: '2024-02-30' is not a time stamp"),
+        ("2024-02-01,1\nnow,2\n2024-02-03,2", "line 3: 'now' is not a time stamp"),
+        ("-,-\n2024-02-01,1", "line 2 .* may be a row of units"),
+        ("45322.5,1\n45322.6,2", "spreadsheet's days"),
+        ("2024-02-01,1\n2024-02-02,high", "line 3, column 'x': 'high'"),
+    ],
+)
+def test_a_stream_names_what_it_cannot_read(read_stream, rows, message):
+    with pytest.raises(nc.FileError, match=message):
+        read_stream(f"timestamp,x\n{rows}\n")

@@ -85,7 +85,8 @@ class PeriodicEncoder(_Ranged):
 class RandomEncoder(Parameters):
     """The random distributed scalar encoder, which needs no range. Infinity gives no bits.
 
-    Buckets d apart share at least `active_bits` - d bits, and distant ones only by chance.
+    Buckets d apart share `active_bits` - d bits, or none. Only those more than about 0.4 `size`
+    apart share a few by chance.
     """
 
     resolution: float
@@ -118,9 +119,13 @@ def _scatter(bucket: int, size: int, seed: int, bits: Indices) -> None:
     for block in range(width):
         start, end = block * size // width, (block + 1) * size // width
         turn, key = (bucket + block) // width, draw(seed, block)
-        # Even and odd turns use even and odd places, so a bit that moves never stays put.
-        parity = turn & 1
-        bits[block] = start + parity + 2 * (draw(key, turn) % ((end - start + 1 - parity) // 2))
+        # Successive turns draw from different groups of places, so a bit is slow to come back.
+        # Blocks differ in their number of groups, so that few come back together.
+        places = end - start
+        groups = places // 2 + block % max(places - places // 2 - 1, 1)
+        group = turn % groups
+        place = group + groups * (draw(key, turn) % ((places - group + groups - 1) // groups))
+        bits[block] = start + (place + key) % places
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,48 @@
+"""A series of stamped values, and the node that scores its rows for anomalies."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from neurocompile.ir.htm import RAW_SCORE
+from neurocompile.ir.nodes import VALUE, Input
+from neurocompile.ir.stateful import Ranged
+from neurocompile.maths.anomaly import ScoreParameters
+
+TIME, SCORE = "time", "score"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stream(Input):
+    """(time stamp in seconds since 1970, value), a row a step. Either may be NaN: it is missing."""
+
+    size: int = 2
+    takes_gaps: bool = True
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnomalyScore(Ranged):
+    """score = how anomalous the row is, from 0 to 1. See `maths.anomaly.Scorer`.
+
+    What it knows are running statistics, so it starts afresh with each run.
+    """
+
+    parameters: ScoreParameters
+    learn: bool = False
+
+    main_input, main_output = RAW_SCORE, SCORE
+    gap_ports = (VALUE, TIME)
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        return {RAW_SCORE: 1, VALUE: 1, TIME: 1}
+
+    @property
+    def outputs(self) -> dict[str, int]:
+        return {SCORE: 1}
+
+    def fault(self) -> str | None:
+        return self.parameters.fault()
+
+    def fitted(self, low: float, high: float) -> Self:
+        parameters = replace(self.parameters, minimum=low, maximum=high)
+        return replace(self, parameters=parameters, limits=None)  # It clips nothing.
