@@ -76,6 +76,7 @@ def plot(path: Path, count: Series, methods: dict[str, Series]) -> None:
         errors.plot(days[starts], weekly, "o-", label=f"{name}: {error(count, forecast):.1%}")
     week.set(title="The first scored week", xlabel="day", ylabel="passengers a half hour")
     errors.set(title="Each week's error", xlabel="day", ylabel="%", ylim=(0, None))
+    week.set_ylim(0, 1.25 * count[:WEEK_ROWS].max())
     week.legend(loc="upper left", ncols=3)
     errors.legend()
     figure.savefig(path)
