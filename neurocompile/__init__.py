@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from neurocompile.ir.neurons import LIF, ReLU
     from neurocompile.ir.synapses import Alpha, Lowpass
     from neurocompile.library import signals
+    from neurocompile.library.anomaly import anomaly_detector
     from neurocompile.library.delay import delay_network
     from neurocompile.runtime.check import check
     from neurocompile.runtime.compiler import compile
@@ -26,6 +27,7 @@ _HOMES = {
     "Alpha": "ir.synapses",
     "Lowpass": "ir.synapses",
     "signals": "library.signals",
+    "anomaly_detector": "library.anomaly",
     "delay_network": "library.delay",
     "check": "runtime.check",
     "compile": "runtime.compiler",
@@ -51,6 +53,7 @@ __all__ = [
     "RunError",
     "Stepper",
     "TargetError",
+    "anomaly_detector",
     "check",
     "compile",
     "delay_network",
