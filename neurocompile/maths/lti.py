@@ -1,6 +1,7 @@
 """Linear time-invariant systems: dx/dt = A x + B u, y = C x + D u."""
 
 import numpy as np
+from numba import njit
 from scipy.linalg import expm, matrix_balance, solve_continuous_lyapunov
 
 from neurocompile.maths.arrays import Array
@@ -19,6 +20,22 @@ def hold(A: Array, B: Array, duration: float) -> tuple[Array, Array]:
     joint[:states] = np.hstack([A, B / unit]) * duration
     exponential = expm(joint)
     return exponential[:states, :states], exponential[:states, states:] * unit
+
+
+@njit(cache=True)
+def extremes(Ad: Array, Bd: Array, u: Array) -> Array:
+    """The lowest and the highest value of each state of x[k] = Ad x[k-1] + Bd u[k], from rest."""
+    x, before, seen = np.zeros(len(Ad)), np.zeros(len(Ad)), np.zeros((2, len(Ad)))
+    for step in range(len(u)):
+        x, before = before, x
+        for i in range(len(x)):
+            x[i] = 0
+            for j in range(len(x)):
+                x[i] += Ad[i, j] * before[j]
+            for j in range(u.shape[1]):
+                x[i] += Bd[i, j] * u[step, j]
+            seen[0, i], seen[1, i] = min(seen[0, i], x[i]), max(seen[1, i], x[i])
+    return seen
 
 
 def impulse_areas(A: Array, B: Array) -> Array | None:

@@ -8,6 +8,7 @@ from neurocompile.maths.arrays import Array
 
 # How many times over an error of gain, timing or offset counts.
 PINNING = 30.0
+POOR_FIT = 0.1  # NRMSE
 
 
 def ridge(activities: Array, targets: Array, noise: float, pins: Array | None = None) -> Array:
@@ -43,12 +44,16 @@ def pinned_ridge(
     patterns = np.column_stack([targets, np.gradient(targets, axis=0), np.ones(len(targets))])
     if by_amplitude:
         patterns = np.hstack([patterns, patterns[:, :-1] / weights**2])
-    # Where thresholding neurons are all silent there is nothing to be held to.
-    level = activities @ np.ones(activities.shape[1], activities.dtype) / weights[:, 0]
-    patterns *= weights * (level >= 0.01 * level.max())[:, None]
+    patterns *= weights
     lengths = np.linalg.norm(patterns, axis=0)
     pins = PINNING * orth(patterns / np.where(lengths > 0, lengths, 1), rcond=1e-6).T
-    return ridge(activities, weights * targets, noise, pins)
+    wanted = weights * targets
+    decoders = ridge(activities, wanted, noise, pins)
+    # Neurons that cannot follow a target, such as thresholding ones, would only bend to its pins.
+    errors = np.linalg.norm(activities @ decoders.astype(activities.dtype) - wanted, axis=0)
+    if np.any(errors > POOR_FIT * np.linalg.norm(wanted, axis=0)):
+        return ridge(activities, wanted, noise)
+    return decoders
 
 
 @njit(cache=True)

@@ -14,6 +14,9 @@ from neurocompile.maths.arrays import Array
 
 FINE = 10  # points of the path for each sample
 CYCLES_PER_SAMPLE = 0.025  # the path's bandwidth
+# A smooth path cannot fill more dimensions than this. With more, its samples are all but
+# independent, and are fitted with steady rates.
+MOST_PLAYED_DIMENSIONS = 3
 SWELL = 0.7  # its loudness rises and falls by the exponential of this
 BOX_RMS, BOX_LIMIT = 0.45, 2.2
 FADE_AT = 1.4
@@ -44,13 +47,15 @@ class Path:
 @lru_cache(maxsize=16)
 def training_path(dimensions: int, is_ball: bool) -> Path:
     length = FINE * min(2000 + 1000 * dimensions, 8000)
-    harmonics = np.arange(int(CYCLES_PER_SAMPLE * length / FINE) + 1)[:, None]
+    cycles = CYCLES_PER_SAMPLE if dimensions <= MOST_PLAYED_DIMENSIONS else 0.3
+    harmonics = np.arange(int(cycles * length / FINE) + 1)[:, None]
     phases = np.random.default_rng(dimensions).uniform(0, 2 * np.pi, (len(harmonics), dimensions))
     # With odd harmonics alone the second half mirrors the first, so that no sign is favoured.
     normal = np.fft.irfft(harmonics % 2 * np.exp(1j * phases), length, axis=0)
     # Signals spend most of their time well inside their range. So the path swells and fades, and
     # its quiet stretches count as much as its loud ones, which reach into the headroom.
-    swell = SWELL / np.sqrt(dimensions)  # More dimensions need more of the path to fill them.
+    # More dimensions need more of the path to fill them; but only the swell varies a ball's norm.
+    swell = SWELL / np.sqrt(min(dimensions, 2) if is_ball else dimensions)
     loudness = np.exp(swell * np.sin(2 * np.pi * 6 * np.arange(length) / length))[:, None]
     path = normal * loudness
     path /= path.std(axis=0)

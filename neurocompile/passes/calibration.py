@@ -14,7 +14,13 @@ from neurocompile.ir.nodes import Cluster, NeuronGroup, Tuning
 from neurocompile.ir.values import Uniform
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.solvers import pinned_ridge, ridge, smoothed
-from neurocompile.maths.training import CYCLES_PER_SAMPLE, Path, ringing_path, training_path
+from neurocompile.maths.training import (
+    CYCLES_PER_SAMPLE,
+    MOST_PLAYED_DIMENSIONS,
+    Path,
+    ringing_path,
+    training_path,
+)
 from neurocompile.target import Traits
 
 USUAL_BANDWIDTH, SLOW_BANDWIDTH = 3.0, 0.5  # Hz
@@ -23,6 +29,7 @@ LEAD_NEURONS = 200
 SMOOTHING, SETTLING = 4.0, 30
 # Ridge, as a share of the highest activity. Spike noise is in the data already.
 SPIKING_RIDGE, RATE_RIDGE = 0.01, 0.002
+STEADY_RIDGE = 0.02
 
 
 def gain_and_bias(neuron: Neuron, max_rates: Array, intercepts: Array) -> tuple[Array, Array]:
@@ -62,11 +69,22 @@ class Bench:
         return cls.playing(path, traits, group.neuron, dt, bandwidth, lead)
 
     @property
+    def is_played(self) -> bool:
+        return self.path.fine.shape[1] <= MOST_PLAYED_DIMENSIONS
+
+    @property
     def weights(self) -> Array:
         return self.path.weights[SETTLING:]
 
     def activities(self, encoders: Array, bias: Array) -> tuple[Array, float]:
         """Spikes per step, smoothed and weighted, for each sample and neuron; and their ridge."""
+        if not self.is_played:
+            spikes = (
+                self.traits.rates(self.neuron, self.path.points @ encoders.T + bias, self.dt)
+                * self.dt
+            )
+            share = STEADY_RIDGE if self.neuron.spiking else RATE_RIDGE
+            return self.weights * spikes[SETTLING:], share * float(spikes.max())
         counts = self.traits.simulate(self.neuron, encoders, bias, self.drive, self.dt)
         steps = self.drive.shape[1]
         # With more dimensions, distortion outweighs noise.
@@ -77,7 +95,13 @@ class Bench:
 
     def decoders(self, encoders: Array, bias: Array, targets: Array) -> Array:
         activities, noise = self.activities(encoders, bias)
-        return pinned_ridge(activities, smooth(targets), noise, self.weights, self.path.rings)
+        return pinned_ridge(
+            activities,
+            smooth(targets) if self.is_played else targets[SETTLING:],
+            noise,
+            self.weights,
+            self.path.rings,
+        )
 
     def best_lead(self, encoders: Array, bias: Array) -> float:
         """The lead, in steps, at which these neurons decode with the least error."""
@@ -139,7 +163,8 @@ def in_unit_space(group: NeuronGroup, cluster: Cluster) -> tuple[Array, Array]:
 def lead_in_loop(group: NeuronGroup, traits: Traits, dt: float) -> float:
     """The best lead at its loop's pace. Spikes lead a slow signal more than a fast one."""
     is_usual = group.resonances is None and bandwidth_for(group.frequency) == USUAL_BANDWIDTH
-    if is_usual or not group.neuron.spiking:
+    is_played = max(len(cluster.dimensions) for cluster in group.clusters) <= MOST_PLAYED_DIMENSIONS
+    if is_usual or not (is_played and group.neuron.spiking):
         return group.lead
     leads = []
     for cluster in group.clusters[:: -(-len(group.clusters) // 4)]:

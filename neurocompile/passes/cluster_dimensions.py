@@ -27,7 +27,7 @@ def clusters_of(graph: Graph, population: Population, context: Context) -> tuple
     dimensions = np.arange(population.dimensions)
     if (
         context.is_literal
-        or population.radius is not None
+        or (population.radius is not None and not only_remembers(graph, population))
         or population.tuning.encoders is not None
         or population.tuning.is_thresholding
     ):
@@ -40,3 +40,19 @@ def clusters_of(graph: Graph, population: Population, context: Context) -> tuple
     if population.neurons < FEWEST_NEURONS_PER_CLUSTER * len(clusters):
         return (dimensions,)
     return tuple(np.array(members) for members in clusters)
+
+
+def only_remembers(graph: Graph, population: Population) -> bool:
+    """Whether it has many dimensions, and linear feedback that never pushes it to its radius.
+
+    Joint neurons would distort such a memory away. In clusters each dimension saturates by itself.
+    """
+    feedback = [
+        edge
+        for edge in graph.edges_into(population.name)
+        if edge.source == population.name and edge.source_port == edge.target_port == VALUE
+    ]
+    if population.dimensions < 3 or not feedback or any(edge.function for edge in feedback):
+        return False
+    gains = np.linalg.eigvals(np.sum([edge.transform.toarray() for edge in feedback], axis=0))
+    return bool(gains.real.max() <= 1 + 1e-9)

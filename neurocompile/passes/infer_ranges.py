@@ -29,7 +29,7 @@ from neurocompile.ir.nodes import (
 )
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box, Function
-from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, selection
+from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, selection, used_rows
 from neurocompile.maths.spread import Spread
 from neurocompile.maths.training import BALL_LIMIT, training_path
 from neurocompile.passes import domains
@@ -242,7 +242,11 @@ class Inference:
         # What barely feeds a loop of about (-1, 1) is taken to be in smaller units.
         least = 10 * most if 0 < most < 0.01 else 1.0
         for node in chosen:
+            # A strong input may be a brief kick, so it bounds only a dimension with no feedback.
             peak = np.maximum(fed[node.name], least)
+            for edge in self.inside(members):
+                if edge.target == node.name:
+                    peak[used_rows(edge.transform)] = least
             if isinstance(node, Population):
                 self.assume(node, Box(-peak, peak))
             else:

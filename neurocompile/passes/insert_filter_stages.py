@@ -10,11 +10,12 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, Note, inner_name
+from neurocompile.ir.graph import Graph, Note, inner_name, loops
 from neurocompile.ir.nodes import VALUE, Population, Sum
 from neurocompile.ir.synapses import Alpha, Lowpass, Synapse
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import selection, used_columns, used_rows
+from neurocompile.passes.imitate_filters import is_short
 from neurocompile.target import Context
 
 NEURONS_PER_DIMENSION = 256
@@ -53,15 +54,21 @@ def stage_filters(graph: Graph, only_alpha: bool) -> Graph:
     stages: list[Population] = []
     replaced: set[Edge] = set()
     added: list[Edge] = []
+    loop_of = {name: set(members) for members in loops(graph.network) for name in members}
     for population in graph.all(Population):
-        arriving = graph.edges_into(population.name)
+        arriving, loop = graph.edges_into(population.name), loop_of.get(population.name)
         # A neuron keeps the fastest of its filters, since a stage can only slow a signal down.
-        own = min((edge.synapse for edge in arriving), key=time_constant, default=None)
+        # But feedback must not pass a stage for the sake of a short filter, which can be imitated.
+        kept = [
+            edge.synapse
+            for edge in arriving
+            if not loop or edge.source in loop or not is_short(edge.synapse, graph.dt)
+        ]
+        own = min(kept, key=time_constant, default=None)
         bundles: dict[Synapse | Edge, list[Edge]] = defaultdict(list)
         for edge in arriving:
-            if edge.synapse and (
-                isinstance(edge.synapse, Alpha) if only_alpha else edge.synapse != own
-            ):
+            is_slower = time_constant(edge.synapse) > time_constant(own)
+            if edge.synapse and (isinstance(edge.synapse, Alpha) if only_alpha else is_slower):
                 bundles[edge.synapse if edge.target_port == VALUE else edge].append(edge)
         for index, edges in enumerate(bundles.values()):
             name = inner_name(population.name, f"{'alpha' if only_alpha else 'filter'}{index}")
@@ -76,8 +83,8 @@ def stage_filters(graph: Graph, only_alpha: bool) -> Graph:
                 replace(e, transform=share * e.transform, synapse=own) for e in edges if share
             ]
             replaced.update(edges)
-    kept = [edge for edge in graph.edges if edge not in replaced]
-    return graph.with_parts([*graph.nodes, *stages], kept + added)
+    untouched = [edge for edge in graph.edges if edge not in replaced]
+    return graph.with_parts([*graph.nodes, *stages], untouched + added)
 
 
 def time_constant(synapse: Synapse | None) -> float:

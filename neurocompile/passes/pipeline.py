@@ -19,6 +19,7 @@ from neurocompile.passes.expand_segments import expand_segments
 from neurocompile.passes.fit_open_ranges import fit_open_ranges
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.guard_ranges import guard_ranges
+from neurocompile.passes.imitate_filters import imitate_faster_filters, imitate_input_filters
 from neurocompile.passes.infer_ranges import infer_ranges
 from neurocompile.passes.insert_filter_stages import insert_filter_stages
 from neurocompile.passes.integrate_loops import integrate_loops
@@ -26,6 +27,7 @@ from neurocompile.passes.lift_functions import lift_functions
 from neurocompile.passes.linearise_functions import linearise_functions
 from neurocompile.passes.measure_streams import measure_streams
 from neurocompile.passes.merge_edges import merge_edges
+from neurocompile.passes.observe_blocks import observe_blocks
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.passes.rate_false_matches import rate_false_matches
 from neurocompile.passes.realise_filters import realise_filters
@@ -36,6 +38,7 @@ from neurocompile.target import Context, Pass, Target
 SIMPLIFY: list[Pass] = [
     prune_dead,
     linearise_functions,
+    observe_blocks,
     expand_lti,
     fold_sums,
     merge_edges,
@@ -48,6 +51,7 @@ TO_NEURONS: list[Pass] = [
     lift_functions,
     expand_segments,
     check_neurons,
+    imitate_input_filters,
     insert_filter_stages,
     cluster_dimensions,
     infer_ranges,
@@ -55,6 +59,7 @@ TO_NEURONS: list[Pass] = [
     integrate_loops,
     sample_tuning,
     add_hops,
+    imitate_faster_filters,
     compensate_loops,
     compensate_delays,
     realise_filters,

@@ -16,7 +16,8 @@ from neurocompile.target import Context
 LITERAL_RATES, LITERAL_INTERCEPTS = Uniform(200.0, 400.0), Uniform(-1.0, 0.9)
 # A neuron adds noise whenever it fires, and tells most about x just past its intercept. So most
 # intercepts lie where signals mostly are, and steep neurons keep silent until x gets large.
-BEST_RATES, BEST_INTERCEPTS = Uniform(330.0, 420.0), Crowded(-0.35, 0.72, power=1.7)
+# Higher rates are less noisy, but neurons of like rates lock step on a discrete target.
+BEST_RATES, BEST_INTERCEPTS = Uniform(300.0, 420.0), Crowded(-0.4, 0.72, power=1.3)
 # A function bends all over its range, so neurons that share dimensions spread evenly.
 JOINT_INTERCEPTS = Uniform(-0.2, 0.72)
 # Where the user fixed nothing, neurons reach their maximum rates at the end of the headroom.
@@ -139,5 +140,5 @@ def directions_of(tuning: Tuning, own: slice, dimensions: int, rng: np.random.Ge
 def reach_of(directions: Array, domain: Domain) -> Array:
     """How far along each direction the values of the domain get, save for rare corners."""
     if domain.is_ball:
-        return np.full(len(directions), min(1.0, 3 / np.sqrt(directions.shape[1] + 2)))
+        return np.full(len(directions), BEST_REACH * min(1, 2.2 / np.sqrt(directions.shape[1] + 2)))
     return BEST_REACH * np.minimum(np.abs(directions).sum(axis=1), 1.2)

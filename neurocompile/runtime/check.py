@@ -9,7 +9,7 @@ import numpy as np
 
 from neurocompile.errors import InputError, ModelError
 from neurocompile.ir.graph import Graph, downstream
-from neurocompile.ir.nodes import Input, Probe
+from neurocompile.ir.nodes import Input, Population, Probe
 from neurocompile.runtime.compiler import Source, compile, declared, open_model
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
@@ -102,6 +102,8 @@ def check(
         )
         for name, own in own_options.items()
     }
+    if isinstance(source, Program):
+        bench.notes.append("Probes are scored on the saved program, and parts on a fresh compile.")
     return Check(scores, tolerance, bench.trial.steps * graph.dt, bench.notes)
 
 
@@ -149,13 +151,17 @@ class Bench:
         self.runs["ideal"] = run_yardstick(
             compile(without_neuron_probes(graph), "ideal"), self.trial
         )
-        saturating = self.tapped.saturating(self.runs["ideal"])
         self.notes += [
-            f"As declared, {node.origin.part} saturates or thresholds, and the ideal does not: "
-            "from there on the yardstick is reference."
-            for node in saturating
+            f"The ideal of {node.origin.part} goes past its radius, where it saturates."
+            for node in self.tapped.saturating(self.runs["ideal"])
         ]
-        return downstream(graph.network, [node.name for node in saturating])
+        thresholding = [node for node in graph.all(Population) if node.tuning.is_thresholding]
+        self.notes += [
+            f"As declared, {node.origin.part} thresholds, and the ideal does not: "
+            "from there on the yardstick is reference."
+            for node in thresholding
+        ]
+        return downstream(graph.network, [node.name for node in thresholding])
 
     def scores(self, program: Program) -> list[Score]:
         """Probes are scored on the program as it is, since taps can change what is compiled."""

@@ -40,14 +40,12 @@ class Tapped:
         return cls(graph.with_changed(probes.values()).with_parts(edges=edges), probes)
 
     def saturating(self, ideal: Result) -> list[Population]:
-        """The populations that part from the ideal in this run because their user meant them to."""
+        """The populations whose ideal goes past their radius in this run."""
 
         def saturates(node: Population) -> bool:
             radius = fixed_radius(node, Context())
             reach = np.linalg.norm(ideal[self.probes[node.name].origin.name], axis=1).max()
-            return radius is not None and (
-                node.tuning.is_thresholding or reach > SATURATION * radius
-            )
+            return radius is not None and reach > SATURATION * radius
 
         return list(filter(saturates, self.graph.all(Population)))
 

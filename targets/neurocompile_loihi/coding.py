@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from neurocompile.errors import InputError
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile.target import Signals
+from neurocompile.target import Signals, State
 
 from .board import Board
 
@@ -28,6 +28,7 @@ class Code:
     entries: Indices
     scales: Array
     levels: Array
+    delay: int  # steps
 
 
 class Coder:
@@ -37,11 +38,21 @@ class Coder:
         self._first_columns = [int(board.sources(code.source)[0]) for code in codes]
         self._starts = np.cumsum([0, *(len(code.entries) for code in codes)]).tolist()
         self.remainders = np.zeros(self._starts[-1])
+        self._waiting = [np.zeros((code.delay, len(code.entries))) for code in codes]
+
+    @property
+    def state(self) -> State:
+        """The live arrays."""
+        waiting = {f"waiting{i}": rows for i, rows in enumerate(self._waiting) if rows.size}
+        return {"remainders": self.remainders} | waiting
 
     def spikes(self, steps: int, inputs: Signals) -> NDArray[np.uint8]:
         spikes = np.zeros((steps, self._n_sources), np.uint8)
         for index, code in enumerate(self._codes):
             values = (inputs[code.input][:, code.entries] - code.levels) * code.scales
+            if code.delay:
+                queue = np.vstack([self._waiting[index], values])
+                values, self._waiting[index][:] = queue[:steps], queue[steps:]
             remainders = self.remainders[self._starts[index] : self._starts[index + 1]]
             if not count_out(
                 np.ascontiguousarray(values), remainders, spikes, self._first_columns[index]

@@ -77,11 +77,13 @@ class LoihiDevice:
         )
 
     def state(self) -> State:
-        return self.engine.state() | {"remainders": self._coder.remainders.copy()}
+        return self.engine.state() | {key: live.copy() for key, live in self._coder.state.items()}
 
     def restore(self, state: State) -> None:
-        self.engine.restore({key: value for key, value in state.items() if key != "remainders"})
-        self._coder.remainders[:] = state["remainders"]
+        coding = self._coder.state
+        self.engine.restore({key: value for key, value in state.items() if key not in coding})
+        for key, live in coding.items():
+            live[:] = state[key]
 
     def meter(self) -> Callable[[], Mapping[str, Any]]:
         board, counts = self.image.board, self.engine.counts

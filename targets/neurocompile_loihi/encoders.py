@@ -11,10 +11,14 @@ from .rounding import WEIGHT_STEPS, Word, exponent_for, step_of
 # Weights have a least step, so the fewer units an encoder spans, the less a spike can be worth.
 SPANS = (31, 63, WEIGHT_STEPS)
 UNITS_IN_THE_WEAKEST = 3
+STEEPEST = 10  # times the median gain
 
 
 def quantised(encoders: Array) -> Array:
     """Each column as whole multiples of a unit: as few of them as keep its weakest entry right."""
+    # One neuron with an intercept near 1 would take the whole range, and round the others to zero.
+    steepness = np.linalg.norm(encoders, axis=1, keepdims=True)
+    encoders = encoders * np.minimum(1, STEEPEST * np.median(steepness) / steepness)
     weakest, peak = np.abs(encoders).min(axis=0), np.abs(encoders).max(axis=0)
     spans = np.array(SPANS)[:, None]
     span = np.where(spans * weakest >= UNITS_IN_THE_WEAKEST * peak, spans, SPANS[-1]).min(axis=0)

@@ -67,7 +67,9 @@ class Image:
         sources = {source.name: source.size for source in self.board.spike_sources}
         soundness = {
             "input codes": {c.source: 2 * LEVELS * len(c.entries) for c in self.codes} == sources
-            and all(code.entries.shape == code.scales.shape for code in self.codes),
+            and all(
+                code.entries.shape == code.scales.shape and code.delay >= 0 for code in self.codes
+            ),
             "decoding": decoding.offset.shape == (width,)
             and readout.spikes.shape == (self.board.n_compartments, width)
             and decoding.from_voltages.shape == (len(readout.voltages), width),

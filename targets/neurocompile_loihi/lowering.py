@@ -1,7 +1,8 @@
 """From a circuit of neuron groups to an integer network.
 
 The steps that an edge takes decide its route. With the fewest that are possible, spikes go straight
-to the neurons. With one more they pass a relay, and each further one is a row of repeaters.
+to the neurons. With one more they pass a relay, and each further one is a row of repeaters;
+but the host delays its own spikes.
 """
 
 from collections import defaultdict
@@ -31,6 +32,8 @@ from .limits import MAX_DECAY, VTH_STEP
 from .network import Compartments, Network, Projection, SpikeSource
 from .relay import Relay, levels_for, signed_rows, with_signs
 from .scales import Scale, bias_of, goes_to_bias, level_of, peak_of, source_peak
+
+STRONG_INPUT = 8  # times the range of its target
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,20 +76,30 @@ class Lowering:
                 refract_delay=scale.membrane.resting_steps + 1,
             )
         )
-        relayed: dict[int, list[Edge]] = defaultdict(list)
+        relayed: dict[tuple[int, bool], list[Edge]] = defaultdict(list)
         for edge in self.circuit.edges_into(group.name):
             from_host = isinstance(self.circuit[edge.source], Input)
-            spare = edge.steps - (not from_host)
+            spare = edge.steps - (self._host_delay(edge) if from_host else 1)
             if edge.target_port != VALUE:
                 self._inject(group, edge, spare)
             elif spare:
-                relayed[spare].append(edge)
+                relayed[spare, from_host and self._is_strong(group, edge)].append(edge)
             elif from_host:
                 self._code_into(group, edge)
             else:
                 self._connect([edge], group.name, scale.in_q * group.encoder_matrix().T, group)
-        for spare, edges in relayed.items():
+        for (spare, _), edges in relayed.items():
             self._relay_into(group, edges, spare)
+
+    @staticmethod
+    def _host_delay(edge: Edge) -> int:
+        """The host sends its spikes late itself, leaving a relay the one step that it takes."""
+        return max(edge.steps - (edge.target_port == VALUE), 0)
+
+    def _is_strong(self, group: NeuronGroup, edge: Edge) -> bool:
+        """A relay's spikes are as coarse as its largest input, so a kick gets one of its own."""
+        peak = abs(edge.transform) @ source_peak(self.circuit, edge)
+        return bool(np.any(peak > STRONG_INPUT * group.domain.scale))
 
     def _code_into(self, group: NeuronGroup, edge: Edge) -> None:
         """The host codes each dimension at the scale that the encoders can take exactly."""
@@ -124,7 +137,7 @@ class Lowering:
             picker = selection(used, edge.transform.shape[1])
             plain = replace(edge, transform=picker)
             peak = peak_of(self.circuit, [plain])
-            jolts = abs(edge.transform[:, used]) @ peak / group.gain
+            jolts = abs(edge.transform[:, used]) @ peak / np.maximum(group.gain, 1e-9)
             levels = levels_for(self.scales[group.name].passed * jolts.max())
             stream = self._relay(group, [plain], identity(len(used)), peak / levels, levels)
             stream = self._delayed(group, replace(stream, worth=stream.worth @ picker), spare - 1)
@@ -220,7 +233,9 @@ class Lowering:
         name, part = self._name(edge.source, "code"), self.circuit[edge.source].origin.part
         levels = level_of(self.circuit, edge)[entries]
         self._sources.append(SpikeSource(name, part, 2 * coding.LEVELS * len(entries)))
-        self.codes.append(coding.Code(name, edge.source, part, entries, scales, levels))
+        self.codes.append(
+            coding.Code(name, edge.source, part, entries, scales, levels, self._host_delay(edge))
+        )
         return name
 
     def _delayed(self, owner: NeuronGroup, stream: Stream, steps: int) -> Stream:
@@ -257,6 +272,6 @@ def neuron_stream(group: NeuronGroup, port: str) -> Stream:
         at_center = (
             group.bias[cluster.neurons] + cluster.encoders @ group.domain.center[cluster.dimensions]
         )
-        onset = (group.neuron.threshold - at_center) / group.gain[cluster.neurons]
+        onset = (group.neuron.threshold - at_center) / np.maximum(group.gain[cluster.neurons], 1e-9)
         order.append(cluster.start + np.lexsort((onset, *np.sign(cluster.encoders[:, :3]).T)))
     return Stream(group.name, rows, group.decoder_matrix(), np.concatenate(order))

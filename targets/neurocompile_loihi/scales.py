@@ -1,5 +1,7 @@
 """Chooses how many integer units a neuron's current is worth: as many as cannot overflow."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -120,9 +122,15 @@ class Scale:
         if domain.is_ball and domain.drive is not None:
             held = np.maximum(held, HEADROOM * domain.drive)  # It is meant to be overdriven.
         in_one_step = gains @ (value * np.ones(group.dimensions)) + injected
+        # Opposed copies of one signal mostly cancel once they have passed the filter.
+        net: dict[Hashable, Array] = defaultdict(lambda: np.zeros(group.neurons))
+        for edge in (edge for edge in arriving if edge.target_port == CURRENT and edge.synapse):
+            net[edge.source, edge.origins] += edge.transform @ source_peak(circuit, edge)
+        is_imitated = 0 < len(net) < sum(edge.target_port == CURRENT for edge in arriving)
+        sustained = 2 * sum(map(np.abs, net.values())) if is_imitated else injected
         needs = {
             MAX_BIAS: bias,
-            U_LIMIT: SAFETY * (gains @ held + injected + bias),
+            U_LIMIT: SAFETY * (gains @ held + sustained + bias),
             Q_LIMIT: SAFETY * in_one_step * (1 - pole_of(decay_u)),
         }
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())

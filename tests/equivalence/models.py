@@ -1,7 +1,7 @@
 """The models that every target is held to. To add one, write a function and give its bounds.
 
-A model's probe "out" is scored. A bound is an NRMSE against the ideal, 1.25 times the largest of
-ten seeds. Where a model has no ideal, `expected` says what it should do.
+A model's probe "out" is scored. A bound is an NRMSE against the ideal, a little above the
+largest of ten seeds. Where a model has no ideal, `expected` says what it should do.
 """
 
 from collections.abc import Callable
@@ -219,6 +219,75 @@ def function_of_a_block(model):
 def function_of_an_input(model):
     x = model.population("x", 150)
     model.connect(noise(model), x, function=lambda v: np.exp(2 * v))
+    out(model, x)
+
+
+def speed_through_a_short_synapse(model, speed):
+    x = model.population("x", 1500, 3)
+    model.connect(model.input("u", 1, nc.signals.pulse(7.5, 0.1)), x[0], transform=0.1, synapse=0.1)
+    model.connect(speed, x[2])
+    model.connect(x, x[:2], function=lambda v: v[:2] + 0.6 * v[2] * ROTATION @ v[:2], synapse=0.1)
+    out(model, x[:2])
+
+
+@case(reference=0.064, loihi=0.091)
+def loop_steered_by_an_input(model):
+    speed_through_a_short_synapse(model, model.input("w", 1, nc.signals.steps({0: 0.8, 1: -0.5})))
+
+
+@case(reference=0.084, loihi=0.084)
+def loop_steered_by_neurons(model):
+    speed = model.input("w", 1, nc.signals.steps({0: 0.8, 1: -0.5}))
+    speed_through_a_short_synapse(model, fed(model, speed, "speed", neurons=300))
+
+
+@case(reference=0.031, loihi=0.04)
+def loop_with_an_unfiltered_input(model):
+    x = model.population("x", 400)
+    model.connect(model.input("u", 1, nc.signals.pulse(0.2, 0.3)), x, synapse=None)
+    model.connect(x, x, synapse=0.1)
+    out(model, x)
+
+
+@case(reference=0.034, loihi=0.08)
+def brief_kick(model):
+    block = model.lti("block", 4 * np.pi * ROTATION, [1, 0], neurons=600)
+    model.connect(model.input("u", 1, nc.signals.pulse(750, 0.001), range=750), block, synapse=None)
+    out(model, block)
+
+
+@case(reference=0.036, loihi=0.092)
+def slow_block(model):
+    block = model.lti("block", -0.1, 0.1, neurons=400)
+    model.connect(noise(model), block)
+    out(model, block)
+
+
+@case(reference=0.025, loihi=0.054)
+def memory_with_a_radius(model):
+    x = model.population("x", 1600, 8, radius=1)
+    kick = nc.signals.pulse(np.linspace(-1, 1, 8), 0.4)
+    model.connect(model.input("u", 8, kick), x, transform=0.1, synapse=0.1)
+    model.connect(x, x, synapse=0.1)
+    out(model, x)
+
+
+@case(reference=0.027, loihi=0.058)
+def intercepts_up_to_one(model):
+    x = fed(model, noise(model), intercepts=(-1, 1), radius=1)
+    out(model, fed(model, x, "y", intercepts=(-1, 1), max_rates=(200, 400)))
+
+
+def held_then_cleared(t):
+    filling = np.clip(t - 0.02, 0, 0.6)
+    return filling * np.exp(-np.maximum(t - 1.3, 0) / 0.02)
+
+
+@case(reference=0.029, loihi=0.046, expected=held_then_cleared)
+def inhibited_loop(model):
+    x = model.lti("x", 0, 1, neurons=300, range=1)
+    model.connect(model.input("u", 1, nc.signals.pulse(1, 0.6)), x, synapse=None)
+    model.connect(model.input("stop", 1, nc.signals.steps({1.295: 1})), x.neurons, transform=-3)
     out(model, x)
 
 

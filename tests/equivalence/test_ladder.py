@@ -105,5 +105,7 @@ def test_a_written_bias_takes_effect(target):
         firing = stepper.advance(100)["spikes"].sum(axis=0)
         np.testing.assert_allclose(stepper.read("x.bias")[:75], bias.min(), rtol=1e-3)
     unchanged = result("inhibited_neurons", target)["spikes"][100:200].sum(axis=0)
-    assert firing[:75].sum() < 0.2 * unchanged[:75].sum()
+    encoders = program("inhibited_neurons", target).circuit["x"].clusters[0].encoders[:75, 0]
+    is_silenced = np.abs(encoders) * 1.5 + bias.min() < 0  # even at the end of the headroom
+    assert unchanged[:75][is_silenced].sum() > 0 == firing[:75][is_silenced].sum()
     assert firing[75:].sum() == pytest.approx(unchanged[75:].sum(), rel=0.05)

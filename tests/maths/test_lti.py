@@ -57,5 +57,5 @@ def test_the_quiet_basis_is_uncorrelated_and_starts_with_the_output():
     (A, B), C = legendre_delay(4, 0.2), np.ones((1, 4))
     T = quiet_basis(A, B, C)
     covariance = T @ solve_continuous_lyapunov(A, -B @ B.T) @ T.T
-    np.testing.assert_allclose(covariance, np.eye(4), atol=1e-9)
-    np.testing.assert_allclose((C @ np.linalg.inv(T))[0, 1:], 0, atol=1e-9)
+    np.testing.assert_allclose(covariance / covariance[0, 0], np.eye(4), atol=1e-9)
+    np.testing.assert_allclose(C @ np.linalg.inv(T), [[1, 0, 0, 0]], atol=1e-9)

@@ -79,9 +79,15 @@ def test_noise_spikes_cancellation_and_dead_parts_are_no_divergence():
     assert "dead" not in scores and "population 'dead'" in outcome.notes[0]
 
 
-@pytest.mark.parametrize("middle", [{"radius": 0.3}, {"intercepts": (0.5, 0.9)}])
-def test_intended_saturation_is_held_against_the_reference(middle):
-    outcome = nc.check(chain(**middle), duration=1.0, **FAST)
+def test_a_radius_that_is_too_small_is_the_first_divergence():
+    outcome = nc.check(chain(radius=0.1), duration=1.0)
+    scores = outcome.scores["reference"]
+    assert outcome.first_divergence("reference") is scores[2]
+    assert f"{scores[2].part} goes past its radius" in str(outcome)
+
+
+def test_thresholding_is_held_against_the_reference():
+    outcome = nc.check(chain(intercepts=(0.5, 0.9)), duration=1.0, **FAST)
     assert outcome.passed
     assert [s.yardstick for s in outcome.scores["reference"]] == ["ideal"] * 2 + ["reference"] * 3
 

@@ -1,0 +1,72 @@
+"""Gives a slow LTI block the range that it really takes, where its inputs' signals are known.
+
+The worst case of such a block is far beyond what most signals do, and an integrator has none. The
+range counts as declared, so a run with other data that leaves it ends with an error.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from neurocompile.ir.graph import Graph, Note
+from neurocompile.ir.nodes import VALUE, Input, Lti
+from neurocompile.ir.signals import FunctionOfTime
+from neurocompile.ir.values import Box
+from neurocompile.maths.arrays import Array
+from neurocompile.maths.lti import extremes, hold
+from neurocompile.target import Context
+
+SLOW = 1.0  # seconds, in which a mode falls by a factor e
+ENDLESS_STEPS, MOST_STEPS = 40_000, 10**7
+MARGIN = 1.2
+
+
+def observe_blocks(graph: Graph, context: Context) -> Graph:
+    if context.is_literal or not context.traits.has_neurons:
+        return graph
+    blocks = [
+        replace(block, range=box)
+        for block in graph.all(Lti)
+        if block.range is None and (box := observed_range(graph, block))
+    ]
+    notes = [Note(b.origin, f"took the range {b.range} from its input's signal") for b in blocks]
+    return graph.with_changed(blocks).with_parts(notes=notes)
+
+
+def observed_range(graph: Graph, block: Lti) -> Box | None:
+    if (
+        np.linalg.eigvals(block.A).real.max() < -1 / SLOW
+        or (known := known_input(graph, block)) is None
+    ):
+        return None
+    u, is_endless = known
+    update = hold(block.A, block.B, graph.dt)
+    low, high = extremes(*update, u)
+    peak = np.maximum(-low, high)
+    if not (np.isfinite(peak).all() and peak.all()):
+        return None
+    if is_endless and np.any(peak > 1.1 * np.abs(extremes(*update, u[: len(u) // 2])).max(axis=0)):
+        return None  # It is still growing, and nothing says how long a run will be.
+    # Neurons drift, and may do so to a side that the signal never visits.
+    return Box(np.minimum(MARGIN * low, -0.2 * peak), np.maximum(MARGIN * high, 0.2 * peak))
+
+
+def known_input(graph: Graph, block: Lti) -> tuple[Array, bool] | None:
+    """Its rows, ahead of any synapse, and whether they go on for ever."""
+    played = []
+    for edge in graph.edges_into(block.name):
+        source = graph[edge.source]
+        if not isinstance(source, Input) or edge.function or edge.target_port != VALUE:
+            return None
+        # A declared range speaks for data yet to come; code may not expect these times.
+        if source.range or source.signal is None or isinstance(source.signal, FunctionOfTime):
+            return None
+        played.append((edge, source.signal, source.size))
+    lengths = [n for _, signal, _ in played if (n := signal.length(graph.dt)) is not None]
+    steps = np.arange(min(lengths, default=ENDLESS_STEPS))
+    if not played or not 0 < len(steps) * block.B.shape[1] <= MOST_STEPS:
+        return None
+    u = np.zeros((len(steps), block.B.shape[1]))
+    for edge, signal, size in played:
+        u += (signal.rows(steps, graph.dt, size) * np.ones(size)) @ edge.transform.T
+    return u, not lengths
