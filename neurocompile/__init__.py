@@ -7,6 +7,7 @@ from neurocompile.errors import Error, FileError, InputError, ModelError, RunErr
 
 if TYPE_CHECKING:
     from neurocompile.frontends.model import Model
+    from neurocompile.frontends.options import with_options
     from neurocompile.ir.neurons import LIF, ReLU
     from neurocompile.ir.synapses import Alpha, Lowpass
     from neurocompile.library import signals
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that the command line answers at once.
 _HOMES = {
     "Model": "frontends.model",
+    "with_options": "frontends.options",
     "LIF": "ir.neurons",
     "ReLU": "ir.neurons",
     "Alpha": "ir.synapses",
@@ -60,6 +62,7 @@ __all__ = [
     "load",
     "save",
     "signals",
+    "with_options",
 ]
 
 

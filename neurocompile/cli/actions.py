@@ -13,6 +13,7 @@ from neurocompile.cli.job import Job
 from neurocompile.cli.progress import progress_bar
 from neurocompile.errors import FileError, InputError
 from neurocompile.ir.text import as_text, edge_text, node_text
+from neurocompile.passes.rate_false_matches import false_match_notes
 from neurocompile.report.findings import Findings, Run
 from neurocompile.report.text import run_text
 from neurocompile.runtime import check as checking
@@ -124,11 +125,13 @@ def inspect(
         draw_graph(drawing, graph, f"{graph.name}, {stage}")
 
     written = paths(drawing, page)
+    false_matches = [str(note) for note in false_match_notes(graph)]
     blocks = [str(findings.program.report)] if findings else []
-    blocks += [as_text(graph), *wrote(written)]
+    blocks += [as_text(graph), *([] if findings else false_matches), *wrote(written)]
     return "\n\n".join(blocks), lambda: {
         "model": graph.name,
         "stage": stage,
+        "false_matches": false_matches,
         **(findings.as_dict() if findings else {"report": None}),
         "nodes": [
             {"name": node.name, "kind": type(node).__name__, "text": node_text(node)}

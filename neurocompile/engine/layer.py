@@ -34,6 +34,7 @@ class LayerProcess(Process[SequenceMemory]):
             self.memory.restore(node.learned)
             self.memory.reset()
         self._circuit = setting.lower_layer(self.memory, node.learn)
+        self._circuit_learns = node.learn
 
     @property
     def facts(self) -> Mapping[str, Any] | None:
@@ -64,6 +65,11 @@ class LayerProcess(Process[SequenceMemory]):
     def _step_on_target(
         self, columns: Indices, learn: bool, *, feedback: Indices, context: Indices
     ) -> float:
+        if self.node.parameters.lowered_threshold and learn != self._circuit_learns:
+            # That threshold holds only with learning off, and is wired into the circuit.
+            self.close()
+            self._circuit = self.setting.lower_layer(self.memory, learn)
+            self._circuit_learns = learn
         assert self._circuit is not None
         cells, apical = self._circuit.fire(columns, feedback)
         anomaly = self.memory.fire(

@@ -175,7 +175,8 @@ class HtmBuilder(Builder):
         """Each source, with its width."""
         if given is None or isinstance(given, int):
             return []
-        ports = map(self._port, given if isinstance(given, list | tuple) else [given])  # type: ignore[list-item]
+        sources: Any = given if isinstance(given, list | tuple) else [given]
+        ports = map(self._port, sources)
         return [(port, port.reader(self.dt).shape[0]) for port in ports]
 
     def _width(self, origin: Origin, bits: Bits) -> int:

@@ -22,8 +22,9 @@ ON = 0.5  # the least value that turns a bit or a switch on
 class Stateful(Node):
     """Works on the last step of every `period` steps, and holds what it gives until the next time.
 
-    Of what arrives during a period it takes the last row ("sample"), the last row that is neither
-    all zero nor a gap ("hold"), or the sum ("count"). It starts from `learned`, if it has that.
+    Of what arrives during a period it takes the last row ("sample"), the last that is not a gap,
+    or not all zero at a port that knows no gaps ("hold"), or the sum ("count"). It starts from
+    `learned`, if it has that.
     """
 
     period: int = 1

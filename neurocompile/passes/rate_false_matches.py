@@ -1,5 +1,7 @@
 """Notes each sequence memory's chance of a false match, and refuses one that cannot learn."""
 
+from collections.abc import Iterator
+
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.htm import COLUMNS, USUAL_SPARSITY, SequenceMemory
 from neurocompile.ir.stateful import Stateful, is_plain, is_selection
@@ -8,7 +10,11 @@ from neurocompile.target import Context
 
 
 def rate_false_matches(graph: Graph, context: Context) -> Graph:
-    notes = []
+    notes = list(false_match_notes(graph))
+    return graph.with_parts(notes=notes) if notes else graph
+
+
+def false_match_notes(graph: Graph) -> Iterator[Note]:
     for layer in graph.all(SequenceMemory):
         parameters, active = layer.parameters, active_columns(graph, layer)
         threshold = parameters.activation_threshold
@@ -23,8 +29,7 @@ def rate_false_matches(graph: Graph, context: Context) -> Graph:
             f"false-match probability {layer.false_match(active, False):.3g} a segment with "
             f"{active} active columns, and {layer.false_match(active, True):.3g} if they all burst"
         )
-        notes.append(Note(layer.origin, text))
-    return graph.with_parts(notes=notes) if notes else graph
+        yield Note(layer.origin, text)
 
 
 def active_columns(graph: Graph, layer: SequenceMemory) -> int | None:

@@ -14,7 +14,7 @@ Facts = Mapping[str, Any]
 
 def layer_facts(circuit: Graph, target: Target) -> dict[str, Facts]:
     """By name, for those whose activity the target computes, as they stand at time zero."""
-    found = {}
+    found: dict[str, Facts] = {}
     for layer in circuit.all(SequenceMemory):
         with closing(start_process(circuit, layer, target.lower_layer)) as process:
             if (facts := process.facts) is not None:
