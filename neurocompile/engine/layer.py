@@ -33,16 +33,16 @@ class LayerProcess(Process[SequenceMemory]):
         if node.learned is not None:
             self.memory.restore(node.learned)
             self.memory.reset()
-        self._circuit = setting.lower_layer(self.memory, node.learn)
+        self.circuit = setting.lower_layer(self.memory, node.learn)
         self._circuit_learns = node.learn
 
     @property
     def facts(self) -> Mapping[str, Any] | None:
-        return None if self._circuit is None else self._circuit.facts
+        return None if self.circuit is None else self.circuit.facts
 
     def work(self, arrivals: Arrivals) -> Mapping[str, Piece]:
         memory, anomalies = self.memory, []
-        step = memory.step if self._circuit is None else self._step_on_target
+        step = memory.step if self.circuit is None else self._step_on_target
         cells: dict[str, BitRows] = {port: [] for port in self.setting.wanted if port != ANOMALY}
         recorders = [(rows.append, attrgetter(port)) for port, rows in cells.items()]
         for columns, learn, feedback, context, reset, share, doomed in zip(
@@ -68,14 +68,14 @@ class LayerProcess(Process[SequenceMemory]):
         if self.node.parameters.lowered_threshold and learn != self._circuit_learns:
             # That threshold holds only with learning off, and is wired into the circuit.
             self.close()
-            self._circuit = self.setting.lower_layer(self.memory, learn)
+            self.circuit = self.setting.lower_layer(self.memory, learn)
             self._circuit_learns = learn
-        assert self._circuit is not None
-        cells, apical = self._circuit.fire(columns, feedback)
+        assert self.circuit is not None
+        cells, apical = self.circuit.fire(columns, feedback)
         anomaly = self.memory.fire(
             columns, learn, feedback=feedback, active_cells=cells, apical_segments=apical
         )
-        self.memory.predict(context=context, basal_segments=self._circuit.predict(context))
+        self.memory.predict(context=context, basal_segments=self.circuit.predict(context))
         return anomaly
 
     def _interrupt(self, reset: bool, share: float, doomed: Indices) -> None:
@@ -93,8 +93,8 @@ class LayerProcess(Process[SequenceMemory]):
             self._reload()
 
     def _reload(self) -> None:
-        if self._circuit is not None:
-            self._circuit.reload()
+        if self.circuit is not None:
+            self.circuit.reload()
 
     def state(self) -> State:
         return self.memory.state() | {"killed_share": np.array(self._killed_share)}
@@ -109,5 +109,5 @@ class LayerProcess(Process[SequenceMemory]):
         return self.memory.state()
 
     def close(self) -> None:
-        if self._circuit is not None:
-            self._circuit.close()
+        if self.circuit is not None:
+            self.circuit.close()

@@ -126,4 +126,7 @@ def as_transform(origin: Origin, transform: Any, size_out: int | None, size_in: 
     fault = f"its transform has shape {np.shape(transform)}"
     require(matrix.shape == needed, origin, fault, f"It needs shape {needed}")
     require_finite(origin, "its transform", matrix.data)
+    # Squares and products of larger numbers would overflow.
+    is_tame = np.abs(matrix.data).max(initial=0) < 1e100
+    require(is_tame, origin, "its transform is too large", "Keep it under 1e100")
     return matrix

@@ -108,3 +108,23 @@ def require_length(node: Input, signal: Signal, steps: int, dt: float) -> None:
             f"{node.origin}: its data last {length} steps ({length * dt:g} s), and the run "
             f"{steps} ({steps * dt:g} s).\nShorten the run, or give more data."
         )
+
+
+def count_steps(
+    duration: float | None, steps: int | None, dt: float, signals: Mapping[str, Signal]
+) -> int:
+    """With neither a duration nor steps, a run lasts as long as its shortest input."""
+    if duration is not None and steps is not None:
+        raise InputError("the run has both a duration and steps.\nGive one of them.")
+    if duration is not None:
+        if not (isinstance(duration, int | float | np.number) and 0 <= duration < dt * 2**53):
+            raise InputError(f"the run's duration is {duration!r}.\nGive a time in seconds.")
+        return round(duration / dt)
+    if steps is not None:
+        if not isinstance(steps, int | np.integer) or steps < 0:
+            raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
+        return int(steps)
+    lengths = [n for signal in signals.values() if (n := signal.length(dt)) is not None]
+    if not lengths:
+        raise InputError("the run has no length.\nGive a duration, or inputs that end.")
+    return min(lengths)

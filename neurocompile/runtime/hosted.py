@@ -1,14 +1,18 @@
 """A target with the reference engine beside it, for the parts of a circuit that it cannot hold."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
 from numpy.typing import NDArray
 
+from neurocompile.engine.layer import LayerProcess
 from neurocompile.engine.process import LowerLayer
 from neurocompile.engine.reference import Reference
+from neurocompile.engine.stateful import StatefulDevice
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.stateful import Stateful
+from neurocompile.runtime.costs import Meter, per_step, together
 from neurocompile.runtime.cut import AFTER, BEFORE, TARGET, Cut
 from neurocompile.runtime.host import HostShare
 from neurocompile.runtime.relay import Relay
@@ -61,5 +65,12 @@ class HostedDevice(Relay):
         assert self.target is not None
         self.target.write(name, values)
 
-    def meter(self) -> Callable[[], Mapping[str, Any]]:
-        return self.target.meter() if isinstance(self.target, Metered) else dict
+    def meter(self) -> Meter:
+        meters = [self.target.meter()] if isinstance(self.target, Metered) else []
+        for runner in self.leaves():
+            if isinstance(runner, StatefulDevice) and isinstance(runner.process, LayerProcess):
+                layer, node = runner.process.circuit, runner.node
+                if layer is not None and isinstance(layer, Metered):
+                    ticks = layer.facts["ticks_per_symbol"] / node.period
+                    meters.append(partial(per_step, layer.meter(), ticks, node.origin.part))
+        return partial(together, meters)

@@ -10,10 +10,9 @@ import numpy as np
 from neurocompile.errors import InputError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Probe
-from neurocompile.ir.signals import Signal
 from neurocompile.ir.stateful import recorded_type
 from neurocompile.runtime.cut import TARGET, cut, needs_host
-from neurocompile.runtime.feed import Feed, require_length
+from neurocompile.runtime.feed import Feed, count_steps, require_length
 from neurocompile.runtime.hosted import Hosted
 from neurocompile.runtime.layers import layer_facts
 from neurocompile.runtime.result import Result
@@ -70,9 +69,11 @@ class Program:
 
         An input takes whatever `Model.input` does. `progress` is told the steps done and in all.
         """
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress is {progress!r}.\nPass a function of (done, total).")
         feed = Feed(self.circuit)
         signals = feed.signals({} if inputs is None else inputs, rate)
-        total = self._count_steps(duration, steps, signals)
+        total = count_steps(duration, steps, feed.dt, signals)
         for name, signal in signals.items():
             require_length(feed.inputs[name], signal, total, feed.dt)
         recorded = self._allocate(total)
@@ -88,25 +89,6 @@ class Program:
                 if progress:
                     progress(stepper.step, total)
             return Result(recorded, feed.dt, total, meter=stepper.meter())
-
-    def _count_steps(
-        self, duration: float | None, steps: int | None, signals: Mapping[str, Signal]
-    ) -> int:
-        dt = self.circuit.dt
-        if duration is not None and steps is not None:
-            raise InputError("the run has both a duration and steps.\nGive one of them.")
-        if duration is not None:
-            if not (isinstance(duration, int | float | np.number) and 0 <= duration < np.inf):
-                raise InputError(f"the run's duration is {duration!r}.\nGive a time in seconds.")
-            return round(duration / dt)
-        if steps is not None:
-            if not isinstance(steps, int | np.integer) or steps < 0:
-                raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
-            return int(steps)
-        lengths = [n for signal in signals.values() if (n := signal.length(dt)) is not None]
-        if not lengths:
-            raise InputError("the run has no length.\nGive a duration, or inputs that end.")
-        return min(lengths)
 
     def _allocate(self, steps: int) -> dict[str, Any]:
         rows = {

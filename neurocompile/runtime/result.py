@@ -40,6 +40,8 @@ class Result(Mapping[str, Array]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `t` and every probe as .npz, .csv or .h5."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"cannot save a result to {path!r}.\nPass a path.")
         write_arrays(path, {"t": self.t, **self.probes})
 
     def __getitem__(self, name: str) -> Array:

@@ -43,6 +43,8 @@ def save(item: Model | Graph | Program, path: FilePath) -> None:
 
 def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
     """Open a saved graph or program. `functions` binds host functions and functions of time."""
+    if not isinstance(functions, Mapping | None):
+        raise FileError("functions must be given by name.\nPass functions={name: function}.")
     graph = read_graph(path, "graph", functions or {})
     if graph is None:
         raise FileError(f"'{path}' holds no graph.\nSave it again from the model's source.")

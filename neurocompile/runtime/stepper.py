@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurocompile.engine.stateful import StatefulDevice
 from neurocompile.errors import InputError, RunError
+from neurocompile.frontends.arguments import as_numbers
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Probe
 from neurocompile.ir.storage import FilePath, read_record, write_records
-from neurocompile.ir.values import Box
+from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.host import GROWING
@@ -86,14 +87,17 @@ class Stepper:
         return self.device.read(name)
 
     def write(self, name: str, values: ArrayLike) -> None:
-        shape, given = self.read(name).shape, np.asarray(values)
-        if given.dtype.kind not in "biuf" or given.shape not in (shape, ()):
+        shape, given = self.read(name).shape, as_numbers(Origin("array", name), "it", values)
+        if given.shape not in (shape, ()):
             raise InputError(
                 f"'{name}' got shape {given.shape}.\nIt needs numbers of shape {shape}."
             )
         if not np.isfinite(given).all():
             raise InputError(f"'{name}' got NaN or infinity.\nUse finite numbers.")
-        self.device.write(name, np.broadcast_to(given, shape).copy())
+        try:
+            self.device.write(name, np.broadcast_to(given, shape).copy())
+        except InputError as error:
+            raise InputError(f"cannot write '{name}': {error}") from error
 
     def state(self) -> State:
         """A copy of all state, apart from what host functions keep for themselves."""

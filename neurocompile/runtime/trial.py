@@ -12,7 +12,7 @@ from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import FunctionOfTime, Noise, Signal, Table
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, as_real
-from neurocompile.runtime.feed import Feed
+from neurocompile.runtime.feed import Feed, count_steps
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
 
@@ -32,7 +32,12 @@ class Trial:
     def of(cls, graph: Graph, duration: float | None, progress: Progress | None = None) -> "Trial":
         """With no duration, it lasts as long as the inputs, or four seconds if they never end."""
         signals = Feed(graph).signals({})
-        steps = count_steps(duration, graph.dt, signals)
+        if duration is None and all(s.length(graph.dt) is None for s in signals.values()):
+            duration = max(USUAL_DURATION, graph.dt)
+        if not (steps := count_steps(duration, None, graph.dt, signals)):
+            raise InputError(
+                f"the run would have no steps.\nGive a time and inputs of at least {graph.dt:g} s."
+            )
         for name, signal in signals.items():
             # Python may answer differently when it is asked again.
             if isinstance(signal, FunctionOfTime):
@@ -50,18 +55,6 @@ class Trial:
 
 def played(graph: Graph, name: str, signal: Signal, steps: int) -> Array:
     return as_real(Feed(graph).rows_of(name, 0, steps, {name: signal}))
-
-
-def count_steps(duration: float | None, dt: float, signals: dict[str, Signal]) -> int:
-    if duration is None:
-        lengths = [n for signal in signals.values() if (n := signal.length(dt)) is not None]
-        duration = min(lengths) * dt if lengths else max(USUAL_DURATION, dt)
-    if not (isinstance(duration, int | float | np.number) and 0.5 < duration / dt < 2**53):
-        raise InputError(
-            f"the run would last {duration} s.\n"
-            f"Give a finite time, and inputs, of at least one step ({dt:g} s)."
-        )
-    return round(duration / dt)
 
 
 def noise_for(node: Input, graph: Graph, steps: int) -> Signal:

@@ -4,8 +4,9 @@ The prices are published figures for Loihi 1, and nothing here was measured on a
 power is left out, and a hop between chips is priced as one between tiles.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from neurocompile.errors import InputError
 
 from .board import Board, Deliveries
-from .engine import Counts
+from .engine import Counts, Engine
 from .ragged import Ints, owners, ranges, totals
 
 PICO, NANO = 1e-12, 1e-9
@@ -119,6 +120,13 @@ class Messages(NamedTuple):
         sender = owners(board.routes.starts)
         receiver = deliveries.origin + board.rows.target[deliveries.first_synapse]
         return cls(sender, receiver, np.concatenate((counts.spikes, counts.source_spikes))[sender])
+
+
+def meter_of(engine: Engine) -> Callable[[], dict[str, Any]]:
+    """Reads the counts now, and prices them under every profile when it is called."""
+    board, counts = engine.board, engine.counts
+    profiles = list(PROFILES) if counts.ticks else []
+    return lambda: {profile: asdict(estimate(board, counts, profile)) for profile in profiles}
 
 
 def estimate(board: Board, counts: Counts, profile: str = "davies-2018") -> Cost:

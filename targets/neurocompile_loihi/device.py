@@ -1,7 +1,6 @@
 """A core image that is running: coding on the way in, an engine, decoding on the way out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from neurocompile.maths.arrays import consecutive
 from neurocompile.target import Signals, State
 
 from .coding import Coder
-from .cost import PROFILES, estimate
+from .cost import meter_of
 from .engine import Engine
 from .gauges import GaugedEngine
 from .image import Image
@@ -86,8 +85,7 @@ class LoihiDevice:
             live[:] = state[key]
 
     def meter(self) -> Callable[[], Mapping[str, Any]]:
-        board, counts = self.image.board, self.engine.counts
-        return lambda: {profile: asdict(estimate(board, counts, profile)) for profile in PROFILES}
+        return meter_of(self.engine)
 
     def gauge(self) -> Callable[[], Mapping[str, Any]]:
         """Start afresh on an engine that keeps readings. The result gives those so far."""

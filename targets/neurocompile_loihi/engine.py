@@ -219,7 +219,7 @@ def _whole(values: ArrayLike, name: str) -> Ints:
         array.dtype.kind == "f" and ((array == np.round(array)) & (np.abs(array) < 2**53)).all()
     ):
         return array.astype(np.int64)
-    raise InputError(f"The values of {name} must be whole numbers.")
+    raise InputError(f"The values of {name} must be whole numbers that the cores can hold.")
 
 
 def _indices(compartments: ArrayLike, board: Board) -> Ints:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+import neurocompile as nc
 from neurocompile.errors import InputError, TargetError
 from neurocompile.maths.htm import MemoryParameters, TemporalMemory
 from neurocompile_loihi import limits
@@ -75,7 +76,7 @@ class SideBySide:
             heard = np.bincount(connected.slots[np.isin(connected.sources, feedback)])
             alone.step(columns, self.learns, feedback=feedback, context=context)
 
-            cells, apical = self.circuit.fire(columns, feedback, self.learns)
+            cells, apical = self.circuit.fire(columns, feedback)
             assert cells.tolist() == alone.active_cells.tolist()
             threshold = alone.parameters.activation_threshold
             assert apical.tolist() == np.flatnonzero(heard >= threshold).tolist()
@@ -109,14 +110,6 @@ def test_cells_and_segments_spike_as_in_the_algorithm(variant, learns):
         pair.disturb(change)
         pair.run(30, seed)
     validate(pair.circuit.engine.board)
-
-
-@pytest.mark.parametrize("variant", ["lowered, tie-break", "lowered, depolarise"])
-def test_the_lowered_threshold_follows_a_switch_of_learning(variant):
-    pair = SideBySide(VARIANTS[variant], learns=True, training=200)
-    for seed in range(40):
-        pair.learns = not pair.learns
-        pair.run(5, seed)
 
 
 @both_ways
@@ -228,3 +221,22 @@ def test_bad_spikes_and_writes_are_refused():
         circuit.engine.write_synapses(np.array([0]), np.array([3]))
     with pytest.raises(InputError, match="does not have"):
         circuit.engine.reroute(np.array([0]), np.array([10**6]))
+
+
+def test_a_layer_counts_in_the_energy_estimate_beside_neurons():
+    def cost_of(with_layer, with_neurons):
+        model = nc.Model()
+        if with_layer:
+            layer = model.sequence_memory("layer", columns=64, cells=4)
+            model.connect(model.input("columns", 64, np.arange(64) < 20), layer)
+            model.probe("anomaly", layer.anomaly)
+        if with_neurons:
+            model.probe("out", model.population("x", 50))
+        return nc.compile(model, "loihi").run(steps=20).cost["davies-2018"]
+
+    layer, neurons, both = cost_of(True, False), cost_of(False, True), cost_of(True, True)
+    # Each of its cells is updated on each of a symbol's three ticks, at 52 pJ or more.
+    assert layer["energy"] > 3 * 64 * 4 * 52e-12
+    assert both["energy"] == pytest.approx(layer["energy"] + neurons["energy"])
+    assert both["time"] == max(layer["time"], neurons["time"])
+    assert list(both["by_part"]) == ["population 'x'", "sequence memory 'layer'"]

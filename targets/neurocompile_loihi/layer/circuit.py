@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from neurocompile.maths.htm import TemporalMemory
 from neurocompile.maths.htm.bits import NO_BITS, as_bits, copied
 
 from ..board import Board
-from ..cost import PROFILES, estimate
+from ..cost import meter_of
 from ..engine import Engine, Readout
 from ..mapping import map_network
 from ..network import Compartments, Network, Projection
@@ -33,7 +32,6 @@ class LayerCores(ABC):
         self._memory, self._emulator, self._chips = memory, emulator, chips
         self._kinds = kinds_of(memory)
         self._logic = Logic(memory.parameters)
-        self._is_learning = self.learns
 
     @abstractmethod
     def _take_synapses(self) -> None:
@@ -54,14 +52,8 @@ class LayerCores(ABC):
             "segments": sum(int((self._slots(kind.name) >= 0).sum()) for kind in self._kinds),
         }
 
-    def fire(
-        self, columns: Indices, feedback: Indices, learn: bool = True
-    ) -> tuple[Indices, Indices]:
-        """`learn` is False for a symbol on which a layer that learns has learning switched off."""
+    def fire(self, columns: Indices, feedback: Indices) -> tuple[Indices, Indices]:
         parameters = self._memory.parameters
-        if TWINS in self._group_numbers and (learn and self.learns) != self._is_learning:
-            self._is_learning = not self._is_learning
-            self.reload()
         columns = as_bits(columns, parameters.columns, "the active columns")
         self._tick(FEEDBACK, as_bits(feedback, parameters.feedback_size, "the feedback bits"))
         apical = self._active_segments(APICAL) if parameters.feedback_size else NO_BITS
@@ -86,8 +78,7 @@ class LayerCores(ABC):
 
     def meter(self) -> Callable[[], Mapping[str, Any]]:
         """Covers the ticks since the layer was last lowered."""
-        board, counts = self.engine.board, self.engine.counts
-        return lambda: {profile: asdict(estimate(board, counts, profile)) for profile in PROFILES}
+        return meter_of(self.engine)
 
     def close(self) -> None:  # noqa: B027
         """It holds nothing but memory."""
@@ -107,7 +98,7 @@ class LayerCores(ABC):
         """Dead cells never fire, and the lowered threshold holds only while nothing is learned."""
         if TWINS in self._group_numbers:
             rule = self._memory.basal.rule
-            threshold = rule.activation_threshold if self._is_learning else rule.lowered_threshold
+            threshold = rule.activation_threshold if self.learns else rule.lowered_threshold
             self.engine.write("bias", self.engine.board.compartments(TWINS), bias_for(threshold))
         self.engine.write("bias", self._cells, bias_for(self._logic.gates[CELLS].threshold))
         self.engine.write("bias", self._cells[self._memory.dead_cells], SILENCING_BIAS)
