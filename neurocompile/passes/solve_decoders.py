@@ -18,7 +18,7 @@ from neurocompile.passes.calibration import Bench, in_unit_space
 from neurocompile.target import Context
 
 LITERAL_RIDGE = 0.1
-# Larger clusters are solved in parts and averaged: time stays linear, and error keeps falling.
+# Larger clusters are solved in parts and averaged: time stays linear, and noise keeps falling.
 PART_SIZE_PER_DIMENSION = 400
 
 
