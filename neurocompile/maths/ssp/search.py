@@ -12,7 +12,7 @@ from neurocompile.maths.ssp.algebra import Phasors
 # would need too many points for that.
 FINE_LOSS, MOST_POINTS = 0.05, 2**18
 MOST_CLIMBS, SETTLED_PHASE = 200, 1e-7
-BATCH_ENTRIES = 2**21
+BATCH_ENTRIES, MOST_PRODUCTS = 2**21, 10**9
 
 
 def grid_of(axes: list[Array]) -> Array:
@@ -98,3 +98,15 @@ class Search:
 
     def turned(self, phasors: Phasors, places: Array) -> Phasors:
         return phasors * np.exp(-1j * (places @ self.frequencies.T))
+
+
+def extremes(frequencies: Array, domain: Array, phasors: Phasors) -> tuple[Array, Array]:
+    """For each row, bounds on f over the box: close ones, unless that would take long."""
+    most = np.abs(phasors).sum(axis=1)
+    search = Search(frequencies, domain)
+    if search.usual_loss > FINE_LOSS or prod(search.shape) * phasors.size > MOST_PRODUCTS:
+        return -most, most
+    _, heights = search.peaks(np.vstack([-phasors, phasors]), 1)
+    # A peak between lattice points may be higher than the one that was climbed.
+    fall, rise = np.minimum(heights.reshape(2, -1) + FINE_LOSS * most, most)
+    return -fall, rise

@@ -96,7 +96,7 @@ class SspSpace:
 
     def fault(self) -> str | None:
         """What is wrong with its shapes and the way out, or None."""
-        shape, needed = self.frequencies.shape, self.dimensions
+        shape, needed = self.frequencies.shape, len(checks.as_domain(self.domain))
         if shape[1:] != (needed,) or not 0 < shape[0] <= MOST_SIZE // 2:
             return (
                 f"the frequencies have shape {shape}.\n"
@@ -151,7 +151,8 @@ class SspSpace:
 
     def phasors(self, points: Array) -> Phasors:
         """The Fourier components of any points or shifts, unchecked."""
-        return np.exp(1j * (points @ self.frequencies.T))
+        # Unlike a matrix product, this rounds a point alike whatever batch it comes in.
+        return np.exp(1j * np.einsum("...a,ja->...j", points, self.frequencies))
 
     def encode(self, points: ArrayLike, slack: float = 0.0) -> Array:
         return from_phasors(self.phasors(self.as_points(points, slack)), self.size)
