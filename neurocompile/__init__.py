@@ -8,17 +8,22 @@ from neurocompile.errors import Error, FileError, InputError, ModelError, RunErr
 if TYPE_CHECKING:
     from neurocompile.frontends.model import Model
     from neurocompile.frontends.options import with_options
-    from neurocompile.ir.neurons import LIF, ReLU
-    from neurocompile.ir.synapses import Alpha, Lowpass
+    from neurocompile.ir.learning import BCM, PES, RLS, LegendrePredictor, Oja, Voja
+    from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Regular, ReLU, Sigmoid, Tanh
+    from neurocompile.ir.synapses import Alpha, Filter, Lowpass
     from neurocompile.library import signals
     from neurocompile.library.anomaly import anomaly_detector
     from neurocompile.library.delay import delay_network
+    from neurocompile.maths.htm import formulas
+    from neurocompile.nengo_backend.simulator import Simulator
     from neurocompile.runtime.check import check
     from neurocompile.runtime.compiler import compile
+    from neurocompile.runtime.interrupts import Interrupted
     from neurocompile.runtime.program import Program
     from neurocompile.runtime.result import Result
     from neurocompile.runtime.saving import load, save
     from neurocompile.runtime.stepper import Stepper
+    from neurocompile.sweeps.api import sweep
 
 # Names are imported on first use, so that the command line answers at once.
 _HOMES = {
@@ -38,30 +43,62 @@ _HOMES = {
     "load": "runtime.saving",
     "save": "runtime.saving",
     "Stepper": "runtime.stepper",
+    "AdaptiveLIF": "ir.neurons",
+    "Izhikevich": "ir.neurons",
+    "Regular": "ir.neurons",
+    "Sigmoid": "ir.neurons",
+    "Tanh": "ir.neurons",
+    "Filter": "ir.synapses",
+    "PES": "ir.learning",
+    "RLS": "ir.learning",
+    "BCM": "ir.learning",
+    "Oja": "ir.learning",
+    "Voja": "ir.learning",
+    "LegendrePredictor": "ir.learning",
+    "formulas": "maths.htm.formulas",
+    "sweep": "sweeps.api",
+    "Interrupted": "runtime.interrupts",
+    "Simulator": "nengo_backend.simulator",
 }
 
 __all__ = [
+    "BCM",
     "LIF",
+    "PES",
+    "RLS",
+    "AdaptiveLIF",
     "Alpha",
     "Error",
     "FileError",
+    "Filter",
     "InputError",
+    "Interrupted",
+    "Izhikevich",
+    "LegendrePredictor",
     "Lowpass",
     "Model",
     "ModelError",
+    "Oja",
     "Program",
     "ReLU",
+    "Regular",
     "Result",
     "RunError",
+    "Sigmoid",
+    "Simulator",
     "Stepper",
+    "Tanh",
     "TargetError",
+    "Voja",
     "anomaly_detector",
     "check",
     "compile",
     "delay_network",
+    "formulas",
     "load",
     "save",
     "signals",
+    "sweep",
     "with_options",
 ]
 
@@ -70,7 +107,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'neurocompile' has no attribute {name!r}")
     home = import_module(f"neurocompile.{_HOMES[name]}")
-    globals()[name] = home if name == "signals" else getattr(home, name)
+    globals()[name] = home if name in ("signals", "formulas") else getattr(home, name)
     return globals()[name]
 
 

@@ -8,20 +8,27 @@ from numpy.typing import NDArray
 
 from neurocompile.engine.netlist import ABSENT
 from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.learning import step_rule
 from neurocompile.maths.neurons import encode, step_neurons
+from neurocompile.maths.vectors import copy, dot, reordering
 
-# An instruction is a row (kind, first, last), with the rows or blocks to work on.
-READ_INPUTS, LINEAR, NEURONS, RECORD = range(4)
+# An instruction is a row (kind, first, last), with the rows, blocks or the like to work on.
+READ_INPUTS, LINEAR, NEURONS, RECORD, PLASTIC, LEARN = range(6)
 
 # The fields of `netlist.Block`. Its reads and writes lie at `places_at`, one after the other.
 BLOCK_FIELDS = (
     *("start", "stop", "encoders_at", "decoders_at", "current", "spikes", "voltage"),
-    *("model", "places_at", "reads", "writes"),
+    *("adaptation", "model", "places_at", "reads", "writes"),
 )
 BLOCK = np.dtype([(name, np.int64) for name in BLOCK_FIELDS])
 
-# Sums vectorise only if they may be reordered.
-reordering = njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+# A `netlist.PlasticStage`, and for a `netlist.Lesson` its own fields too.
+PLASTIC_FIELDS = (
+    *("rows", "columns", "x", "y", "weights"),
+    *("rule", "constants_at", "gate", "pre", "post", "posts", "threshold", "memory"),
+)
+PLASTIC_ENTRY = np.dtype([(name, np.int64) for name in PLASTIC_FIELDS])
+
 inlined = njit(cache=True, inline="always")
 
 
@@ -44,16 +51,14 @@ class Neurons(NamedTuple):
     decoders: Array
     voltage: Array
     hold: Array
+    adaptation: Array
     scratch: Array
     fired: NDArray[np.uint32]
 
 
-@reordering
-def dot(left: Array, right: Array) -> Any:
-    total = left.dtype.type(0)
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
+class Plasticity(NamedTuple):
+    entries: NDArray[Any]
+    constants: Array
 
 
 @inlined
@@ -117,8 +122,8 @@ def run_block(neurons: Neurons, index: int, signals: Array) -> None:
         for i in range(size):
             current[i] += injected[i]
 
-    hold = neurons.hold[start:stop]
-    step_neurons(block.model, neurons.constants[index], current, voltage, hold, spikes)
+    hold, adaptation = neurons.hold[start:stop], neurons.adaptation[start:stop]
+    step_neurons(block.model, neurons.constants[index], current, voltage, hold, adaptation, spikes)
 
     if block.writes:
         decode(spikes, neurons.decoders[block.decoders_at :], neurons.fired, decoded)
@@ -128,12 +133,30 @@ def run_block(neurons: Neurons, index: int, signals: Array) -> None:
         copy(spikes, signals[block.spikes :])
     if block.voltage != ABSENT:
         copy(voltage, signals[block.voltage :])
+    if block.adaptation != ABSENT:
+        copy(adaptation, signals[block.adaptation :])
 
 
 @inlined
-def copy(source: Array, target: Array) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
+def run_plastic(entry: Any, signals: Array) -> None:
+    x = signals[entry.x : entry.x + entry.columns]
+    for row in range(entry.rows):
+        signals[entry.y + row] = dot(x, signals[entry.weights + row * entry.columns :])
+
+
+@inlined
+def run_lesson(entry: Any, constants: Array, signals: Array) -> None:
+    step_rule(
+        entry.rule,
+        constants[entry.constants_at :],
+        signals[entry.gate],
+        signals[entry.weights :],
+        signals[entry.y : entry.y + entry.rows],
+        signals[entry.pre : entry.pre + entry.columns],
+        signals[entry.post : entry.post + entry.posts],
+        signals[entry.threshold :],
+        signals[entry.memory :],
+    )
 
 
 # It allocates nothing, and without reference counts a slice costs nothing.
@@ -142,6 +165,7 @@ def run(
     instructions: Indices,
     rows: Rows,
     neurons: Neurons,
+    plasticity: Plasticity,
     signals: Array,
     probed: Indices,
     inputs: Array,
@@ -161,6 +185,11 @@ def run(
             elif kind == NEURONS:
                 for block in range(first, last):
                     run_block(neurons, block, signals)
+            elif kind == PLASTIC:
+                run_plastic(plasticity.entries[first], signals)
+            elif kind == LEARN:
+                for entry in range(first, last):
+                    run_lesson(plasticity.entries[entry], plasticity.constants, signals)
             elif kind == READ_INPUTS:
                 copy(inputs[step], signals[1:])
             else:

@@ -1,7 +1,7 @@
 """A circuit in flat form: one vector of signals, and stages that update it in a fixed order.
 
-One step writes the inputs into the signals, runs `stages` in order, records the probes, and then
-runs `carry`, which hands values on to the next step. Signal 0 is always 1.
+One step writes the inputs into the signals, runs `stages` in order, records the probes, gives the
+`lessons`, and then runs `carry`, which hands values on to the next step. Signal 0 is always 1.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from neurocompile.errors import InputError
+from neurocompile.ir.learning import WEIGHTS, Plastic, Rule
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import Host, Map
 from neurocompile.maths.arrays import Array, Indices
@@ -37,7 +38,7 @@ class Block:
         J = bias + signals[reads] @ encoders + signals[current : current + size]
         signals[writes] = spikes @ decoders
 
-    If the circuit uses them, spikes and voltages are copied to the signals from those indices on.
+    Spikes and state that the circuit uses are copied to the signals, from those indices on.
     """
 
     group: str
@@ -53,6 +54,7 @@ class Block:
     current: int = ABSENT
     spikes: int = ABSENT
     voltage: int = ABSENT
+    adaptation: int = ABSENT
 
     @property
     def size(self) -> int:
@@ -87,21 +89,49 @@ class CallStage:
     writes: Indices
 
 
-Stage = LinearStage | NeuronStage | CallStage
+@dataclass(frozen=True, eq=False)
+class PlasticStage:
+    """y = W x. Each of the three is a stretch of the signals from that index on, W row by row."""
+
+    node: Plastic
+    x: int
+    y: int
+    weights: int
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A rule's change to the weights of a stage. Its fields say where in the signals things lie."""
+
+    stage: PlasticStage
+    rule: Rule
+    ports: dict[str, int]  # as `Rule.ports` lists them
+    gate: int  # the factor on its rate
+    memory: int
+
+
+Stage = LinearStage | NeuronStage | CallStage | PlasticStage
 
 
 @dataclass(frozen=True, eq=False)
 class Netlist:
     dt: float
-    size: int  # of the signal vector, which starts at zero
+    signals: Array  # at the start of a run
     inputs: dict[str, Indices]  # consecutive, from signal 1 on
     probes: dict[str, Indices]
     stages: tuple[Stage, ...]
+    lessons: tuple[Lesson, ...]
     carry: LinearStage
     bias: Array
-    voltage: Array  # at the start of a run
+    voltage: Array  # at the start of a run, as are the next two
+    hold: Array
+    adaptation: Array  # empty if no neuron adapts
     encoders: Array
     decoders: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.signals)
 
     @property
     def blocks(self) -> list[Block]:
@@ -118,14 +148,21 @@ class NamedArrays:
         self._blocks: dict[str, list[Block]] = {}
         for block in netlist.blocks:
             self._blocks.setdefault(block.group, []).append(block)
+        self._plastic = {
+            f"{stage.node.name}.{WEIGHTS}": stage
+            for stage in netlist.stages
+            if isinstance(stage, PlasticStage)
+        }
 
     def names(self) -> list[str]:
-        return [f"{group}.{field}" for group in self._blocks for field in self.FIELDS]
+        of_neurons = [f"{group}.{field}" for group in self._blocks for field in self.FIELDS]
+        return [*of_neurons, *self._plastic]
 
     @staticmethod
     def field(name: str) -> str:
         """Which flat array holds it."""
-        return name.rpartition(".")[2]
+        field = name.rpartition(".")[2]
+        return "signals" if field == WEIGHTS else field
 
     def read(self, name: str, flat: Array) -> Array:
         places = self._places(name)
@@ -142,6 +179,9 @@ class NamedArrays:
         flat[places[places != ABSENT]] = values[places != ABSENT]
 
     def _places(self, name: str) -> Indices:
+        if stage := self._plastic.get(name):
+            shape = stage.node.size_out, stage.node.size_in
+            return stage.weights + np.arange(np.prod(shape)).reshape(shape)
         group, _, field = name.rpartition(".")
         blocks = self._blocks[group]
         first, count = blocks[0].start, blocks[-1].stop - blocks[0].start

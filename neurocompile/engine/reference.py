@@ -13,10 +13,12 @@ from neurocompile.engine.netlist import (
     NamedArrays,
     Netlist,
     NeuronStage,
+    PlasticStage,
 )
 from neurocompile.engine.schedule import schedule
 from neurocompile.ir.graph import Graph
 from neurocompile.maths.arrays import Array, Indices, consecutive
+from neurocompile.maths.neurons import MOST_CONSTANTS
 from neurocompile.target import Signals, State, Target, Traits, one_of
 
 FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
@@ -52,13 +54,13 @@ class ReferenceDevice:
         self._netlist = netlist
         self._rows = pack_rows(netlist)
         self._neurons = pack_neurons(netlist, float_type)
+        self._plasticity = pack_plasticity(netlist)
         self._stretches = pack_instructions(netlist)
         self._arrays = NamedArrays(netlist)
         self._probed = np.concatenate([np.zeros(0, np.int64), *netlist.probes.values()])
         sizes = {name: len(places) for name, places in netlist.probes.items()}
         self._columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
-        self._signals = np.zeros(netlist.size)
-        self._signals[0] = 1
+        self._signals = netlist.signals.copy()
         self._step = np.zeros((), np.int64)
         for _, stage in self._stretches:
             if stage:
@@ -68,7 +70,8 @@ class ReferenceDevice:
         columns = [np.empty((steps, 0)), *(inputs[name] for name in self._netlist.inputs)]
         rows = np.ascontiguousarray(np.concatenate(columns, axis=1))
         outputs = np.empty((steps, len(self._probed)))
-        arrays = self._rows, self._neurons, self._signals, self._probed, rows, outputs
+        tables = self._rows, self._neurons, self._plasticity
+        arrays = *tables, self._signals, self._probed, rows, outputs
         if len(self._stretches) == 1:
             kernel.run(self._stretches[0][0], *arrays, 0, steps)
         else:
@@ -104,7 +107,8 @@ class ReferenceDevice:
 
     @property
     def _changing(self) -> State:
-        neurons = {name: getattr(self._neurons, name) for name in (*NamedArrays.FIELDS, "hold")}
+        fields = *NamedArrays.FIELDS, "hold", *["adaptation"] * bool(self._netlist.adaptation.size)
+        neurons = {name: getattr(self._neurons, name) for name in fields}
         return neurons | {"signals": self._signals, "step": self._step}
 
 
@@ -120,10 +124,11 @@ def pack_rows(netlist: Netlist) -> kernel.Rows:
 def pack_neurons(netlist: Netlist, float_type: type) -> kernel.Neurons:
     blocks = netlist.blocks
     table = np.zeros(len(blocks), kernel.BLOCK)
-    constants: Array = np.zeros((len(blocks), 2), float_type)
+    constants: Array = np.zeros((len(blocks), MOST_CONSTANTS), float_type)
     places: list[int] = []
     for index, block in enumerate(blocks):
-        model, constants[index] = block.neuron.step_rule(netlist.dt)
+        model, own = block.neuron.step_rule(netlist.dt)
+        constants[index, : len(own)] = own
         counts = {"reads": len(block.reads), "writes": len(block.writes)}
         fields = vars(block) | counts | {"model": model, "places_at": len(places)}
         table[index] = tuple(fields[name] for name in kernel.BLOCK_FIELDS)
@@ -133,25 +138,54 @@ def pack_neurons(netlist: Netlist, float_type: type) -> kernel.Neurons:
         blocks=table,
         places=np.array(places, np.int64),
         constants=constants,
-        **{name: getattr(netlist, name).astype(float_type) for name in NamedArrays.FIELDS},
-        hold=np.zeros(len(netlist.bias), float_type),
+        **{
+            name: getattr(netlist, name).astype(float_type)
+            for name in (*NamedArrays.FIELDS, "hold", "adaptation")
+        },
         scratch=np.empty((3, widest), float_type),
         fired=np.empty(widest, np.uint32),
     )
+
+
+def pack_plasticity(netlist: Netlist) -> kernel.Plasticity:
+    """The lessons, and after them the stages."""
+    lessons = netlist.lessons
+    stages = [lesson.stage for lesson in lessons]
+    stages += [stage for stage in netlist.stages if isinstance(stage, PlasticStage)]
+    entries = np.zeros(len(stages), kernel.PLASTIC_ENTRY)
+    for entry, stage in zip(entries, stages, strict=True):
+        entry["rows"], entry["columns"] = stage.node.size_out, stage.node.size_in
+        entry["x"], entry["y"], entry["weights"] = stage.x, stage.y, stage.weights
+    constants = [np.zeros(0)]
+    for entry, lesson in zip(entries, lessons, strict=False):
+        shape = lesson.stage.node.size_out, lesson.stage.node.size_in
+        entry["rule"], entry["gate"], entry["memory"] = (
+            lesson.rule.number,
+            lesson.gate,
+            lesson.memory,
+        )
+        entry["constants_at"] = sum(map(len, constants))
+        entry["posts"] = list(lesson.rule.ports(*shape).values())[1]
+        for field, start in zip(("pre", "post", "threshold"), lesson.ports.values(), strict=False):
+            entry[field] = start
+        constants.append(lesson.rule.constants(netlist.dt, *shape))
+    return kernel.Plasticity(entries, np.concatenate(constants))
 
 
 def pack_instructions(netlist: Netlist) -> list[tuple[Indices, CallStage | None]]:
     """A step's instructions, cut wherever Python has to be called."""
     stretches: list[tuple[Indices, CallStage | None]] = []
     pending = [(kernel.READ_INPUTS, 0, 0)] if netlist.inputs else []
-    row = block = 0
+    row, block, entry = 0, 0, len(netlist.lessons)
     for stage in (*netlist.stages, netlist.carry):
         if stage is netlist.carry:
-            pending.append((kernel.RECORD, 0, 0))
+            pending += [(kernel.RECORD, 0, 0), (kernel.LEARN, 0, len(netlist.lessons))]
         if isinstance(stage, LinearStage):
             pending.append((kernel.LINEAR, row, row := row + stage.matrix.shape[0]))
         elif isinstance(stage, NeuronStage):
             pending.append((kernel.NEURONS, block, block := block + len(stage.blocks)))
+        elif isinstance(stage, PlasticStage):
+            pending.append((kernel.PLASTIC, entry, entry := entry + 1))
         else:
             stretches.append((np.array(pending, np.int64).reshape(-1, 3), stage))
             pending = []

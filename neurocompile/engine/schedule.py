@@ -14,14 +14,18 @@ from neurocompile.engine.netlist import (
     ONE,
     Block,
     CallStage,
+    Lesson,
     LinearStage,
     Netlist,
     NeuronStage,
+    PlasticStage,
     Stage,
 )
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import LEARN, MEMORY, WEIGHTS, Plastic, rule_port, teaches
 from neurocompile.ir.nodes import (
+    ADAPTATION,
     CURRENT,
     DECODED,
     SPIKES,
@@ -85,6 +89,9 @@ class Scheduler:
         self.blocks: list[Block] = []
         self.neurons: dict[str, list[Array]] = defaultdict(list)
         self.filled: dict[str, int] = defaultdict(int)
+        self.plastic: list[PlasticStage] = []
+        self.first_values: dict[int, Array] = {ONE: np.ones(1)}
+        self.adapts = any(group.neuron.adapts for group in circuit.all(NeuronGroup))
 
     def netlist(self) -> Netlist:
         inputs = {
@@ -100,14 +107,18 @@ class Scheduler:
         carried = [piece for line in delayed for piece in self.line_pieces(line)]
         flat = {
             name: np.concatenate([np.zeros(0), *self.neurons[name]])
-            for name in ("bias", "voltage", "encoders", "decoders")
+            for name in ("bias", "voltage", "hold", "adaptation", "encoders", "decoders")
         }
+        signals = np.zeros(self.size)
+        for start, values in self.first_values.items():
+            signals[start : start + values.size] = values.ravel()
         return Netlist(
             dt=self.circuit.dt,
-            size=self.size,
+            signals=signals,
             inputs=inputs,
             probes={p.name: self.places[Sink(p.name, VALUE)] for p in self.circuit.all(Probe)},
             stages=tuple(self.linear(*plan) if isinstance(plan, tuple) else plan for plan in plans),
+            lessons=tuple(lesson for stage in self.plastic for lesson in self.lessons(stage)),
             carry=self.linear(carry_start, carry_stop, carried),
             **flat,
         )
@@ -132,8 +143,11 @@ class Scheduler:
         for node in self.circuit.nodes:
             needs.add_node(node.name)
             for port in node.inputs:
-                if port == VALUE or Sink(node.name, port) in self.lines:
-                    needs.add_edge(Sink(node.name, port), node.name)
+                sink = Sink(node.name, port)
+                if teaches(node, port):
+                    needs.add_node(sink)
+                elif port == VALUE or sink in self.lines:
+                    needs.add_edge(sink, node.name)
         for line, edges in self.edges.items():
             if not line.steps:
                 needs.add_edges_from((edge.source, line) for edge in edges)
@@ -146,7 +160,7 @@ class Scheduler:
             return not (len(lines) == 1 and lines[0].has_state)
         if isinstance(task, Line):
             return task.has_state
-        return isinstance(self.circuit[task], Host | Map)
+        return isinstance(self.circuit[task], Host | Map | Plastic)
 
     def plan(self, tasks: list[Task]) -> Iterator[Stage | tuple[int, int, list[Piece]]]:
         """Linear stages come as their pieces, since the number of signals is not yet known."""
@@ -166,6 +180,8 @@ class Scheduler:
             if isinstance(node, Host | Map):
                 writes = self.allocate((node.name, VALUE), node.outputs[VALUE])
                 yield CallStage(node, self.places[Sink(node.name, VALUE)], writes)
+            elif isinstance(node, Plastic):
+                yield self.add_plastic(node)
             elif isinstance(node, NeuronGroup):
                 self.add_blocks(node)
         if len(self.blocks) > first_block:
@@ -219,17 +235,48 @@ class Scheduler:
         moved = ((rows - start, columns, matrix) for rows, columns, matrix in pieces)
         return LinearStage(start, assemble((stop - start, self.size), moved))
 
+    def add_plastic(self, node: Plastic) -> PlasticStage:
+        starts = {
+            port: int(self.allocate((node.name, port), size)[0])
+            for port, size in node.outputs.items()
+        }
+        if node.weights is not None:
+            self.first_values[starts[WEIGHTS]] = node.weights
+        for index, rule in enumerate(node.rules):
+            if start := starts.get(rule_port(MEMORY, index)):
+                shape = node.size_out, node.size_in
+                self.first_values[start] = rule.first_memory(self.circuit.dt, *shape)
+        x = int(self.places[Sink(node.name, VALUE)][0])
+        self.plastic.append(PlasticStage(node, x, starts[VALUE], starts[WEIGHTS]))
+        return self.plastic[-1]
+
+    def lessons(self, stage: PlasticStage) -> Iterator[Lesson]:
+        node = stage.node
+        for index, rule in enumerate(node.rules):
+            sinks = {
+                port: Sink(node.name, rule_port(port, index))
+                for port in (*rule.ports(node.size_out, node.size_in), LEARN)
+            }
+            ports = {port: int(self.places[sink][0]) for port, sink in sinks.items()}
+            gate = ports.pop(LEARN)
+            memory = self.places.get((node.name, rule_port(MEMORY, index)), [ONE])[0]
+            yield Lesson(stage, rule, ports, gate if self.lines[sinks[LEARN]] else ONE, int(memory))
+
     def add_blocks(self, group: NeuronGroup) -> None:
         decoded = self.allocate((group.name, DECODED), len(group.offset))
         exposed = {
             port: self.allocate((group.name, port), group.neurons)
-            for port in (SPIKES, VOLTAGE)
+            for port in (SPIKES, VOLTAGE, ADAPTATION)
             if (group.name, port) in self.used_outputs
         }
         if Sink(group.name, CURRENT) in self.places:
             exposed[CURRENT] = self.places[Sink(group.name, CURRENT)]
         first = self.append("bias", group.bias)
         self.append("voltage", group.voltage)
+        self.append("hold", group.neuron.first_hold(group.neurons))
+        if self.adapts:
+            given = group.adaptation
+            self.append("adaptation", np.zeros(group.neurons) if given is None else given)
         for cluster in group.clusters:
             start_of = {port: int(places[cluster.start]) for port, places in exposed.items()}
             self.blocks.append(
@@ -247,6 +294,7 @@ class Scheduler:
                     current=start_of.get(CURRENT, ABSENT),
                     spikes=start_of.get(SPIKES, ABSENT),
                     voltage=start_of.get(VOLTAGE, ABSENT),
+                    adaptation=start_of.get(ADAPTATION, ABSENT),
                 )
             )
 

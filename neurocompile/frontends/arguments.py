@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from neurocompile.errors import ModelError
-from neurocompile.ir.neurons import LIF, Neuron, ReLU
+from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Neuron, ReLU, Sigmoid, Tanh
 from neurocompile.ir.synapses import Lowpass, Synapse
 from neurocompile.ir.values import Box, Function, Origin, Uniform
 from neurocompile.ir.verify import require, require_finite
@@ -18,6 +18,10 @@ from neurocompile.maths.arrays import Array, as_real, diagonal
 NEURONS: dict[str, Neuron] = {
     "lif": LIF(),
     "lif-rate": LIF(spiking=False),
+    "adaptive-lif": AdaptiveLIF(),
+    "izhikevich": Izhikevich(),
+    "sigmoid": Sigmoid(),
+    "tanh": Tanh(),
     "relu": ReLU(),
     "relu-rate": ReLU(spiking=False),
 }
@@ -54,7 +58,7 @@ def as_neuron(origin: Origin, neuron: Neuron | str) -> Neuron:
 def as_synapse(origin: Origin, synapse: Synapse | float | None) -> Synapse | None:
     if synapse is None or isinstance(synapse, Synapse):
         return synapse
-    way_out = "Give a time constant in seconds, nc.Lowpass(tau), nc.Alpha(tau) or None"
+    way_out = "Give a time constant in seconds, nc.Alpha(tau), nc.Filter(...) or None"
     require(isinstance(synapse, Real), origin, f"{synapse!r} is not a synapse", way_out)
     return Lowpass(float(synapse)) if synapse else None
 

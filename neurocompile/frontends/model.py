@@ -12,6 +12,7 @@ from neurocompile.errors import ModelError
 from neurocompile.frontends import arguments
 from neurocompile.frontends.anomaly import AnomalyBuilder
 from neurocompile.frontends.inputs import as_signal
+from neurocompile.frontends.learning import LearningBuilder
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import (
@@ -25,7 +26,7 @@ from neurocompile.ir.nodes import (
     Sum,
     Tuning,
 )
-from neurocompile.ir.synapses import Alpha, Lowpass, Synapse
+from neurocompile.ir.synapses import Lowpass, Synapse
 from neurocompile.ir.values import Origin
 from neurocompile.ir.verify import require, verify_edge, verify_node
 from neurocompile.maths.arrays import Array
@@ -34,7 +35,7 @@ Range = tuple[ArrayLike, ArrayLike] | float
 Spread = tuple[float, float] | ArrayLike
 
 
-class Model(AnomalyBuilder):
+class Model(AnomalyBuilder, LearningBuilder):
     """A model, in the user's own units. What is left open, the compiler chooses and reports."""
 
     def input(
@@ -73,16 +74,19 @@ class Model(AnomalyBuilder):
         max_rates: Spread | None = None,
         intercepts: Spread | None = None,
         encoders: ArrayLike | None = None,
+        sparsity: float | None = None,
     ) -> Port:
         """Neurons that stand for a vector.
 
         The compiler infers the range of that vector where it can. `range` promises a range, and a
         run that leaves it fails. `radius` fixes the tuning instead: beyond it the neurons saturate.
+        `sparsity` sets the intercepts so that a vector of that length makes this share fire.
         """
         origin = self._origin("population", name)
         node = Population(name=name, origin=origin, neurons=neurons, dimensions=dimensions)
         verify_node(node)
         tuning = self._tuning(origin, neurons, neuron, max_rates, intercepts, encoders)
+        tuning = replace(tuning, sparsity=sparsity)
         bounds = arguments.as_range(origin, range, dimensions)
         return self._add(replace(node, tuning=tuning, radius=radius, range=bounds))
 
@@ -116,8 +120,8 @@ class Model(AnomalyBuilder):
         if d.ndim < 2 and (d.size == len(c) * b.shape[1] or not d.any()):
             d = np.resize(d, (len(c), b.shape[1]))
         feedback = arguments.as_synapse(origin, synapse)
-        if isinstance(feedback, Alpha):
-            raise ModelError(f"{origin}: its synapse is an alpha filter.\nUse a low-pass filter.")
+        if not isinstance(feedback, Lowpass | None):
+            raise ModelError(f"{origin}: its synapse is {feedback}.\nUse a low-pass filter.")
         tuning = self._tuning(origin, neurons, neuron, max_rates, intercepts, None)
         bounds = arguments.as_range(origin, range, len(a))
         block = Lti(name=name, origin=origin, A=a, B=b, C=c, D=d, neurons=neurons)

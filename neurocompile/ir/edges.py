@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from neurocompile.ir.nodes import VALUE
 from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.values import Function, Origin
+from neurocompile.maths.arrays import Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -15,6 +16,9 @@ class Edge:
 
     Without a function there is no `argument`, and the transform takes the source. `delay` is what
     the user declared. `hops` are further steps that the target needs, and the ideal does not have.
+
+    `decoders` are given only for a source whose neurons are built. They make the function's value,
+    or else the source's own, from the spikes of a step.
     """
 
     source: str
@@ -28,6 +32,7 @@ class Edge:
     synapse: Synapse | None = None
     delay: int = 0
     hops: int = 0
+    decoders: Array | None = None  # (neurons, the transform's columns)
 
     @property
     def origin(self) -> Origin:

@@ -1,24 +1,56 @@
 """Neuron models. Each fixes its rate curve and its rule of integration and reset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
 from neurocompile.maths import neurons as steps
 from neurocompile.maths.arrays import Array
 
+StepRule = tuple[int, tuple[float, ...]]
 
-@dataclass(frozen=True)
-class LIF:
-    """Leaky integrate and fire: tau_rc dv/dt = J - v, with v >= 0.
 
-    At v > 1 the neuron spikes and v stays at 0 for tau_ref. With `spiking=False` it gives its
-    steady rate, 1 / (tau_ref - tau_rc ln(1 - 1/J)).
-    """
+class Neuron:
+    spiking: bool
+    adapts: ClassVar[bool] = False  # whether it has a slow variable besides its voltage
+    positive: ClassVar[tuple[str, ...]] = ()  # the fields that must be above zero
 
-    tau_rc: float = 0.02
-    tau_ref: float = 0.002
-    spiking: bool = True
+    @property
+    def threshold(self) -> float:
+        """The current at its intercept."""
+        return 0.0
+
+    @property
+    def top_rate(self) -> float:
+        return np.inf
+
+    def rates(self, current: Array) -> Array:
+        """In Hz, under a steady current."""
+        raise NotImplementedError
+
+    def current_for(self, rates: Array) -> Array:
+        raise NotImplementedError
+
+    def step_rule(self, dt: float) -> StepRule:
+        """The model's number and constants in `maths.neurons`."""
+        raise NotImplementedError
+
+    def first_hold(self, count: int) -> Array:
+        """The share of its voltage that each neuron holds on to, as a run begins."""
+        return np.zeros(count)
+
+    def as_spiking(self) -> "Neuron":
+        """The nearest neuron that spikes."""
+        return replace(self, spiking=True) if "spiking" in vars(self) else Regular(self)  # type: ignore[type-var]
+
+
+class LeakyRates(Neuron):
+    """The rate curve of a leaky integrator: 1 / (tau_ref - tau_rc ln(1 - 1/J))."""
+
+    tau_rc: float
+    tau_ref: float
 
     @property
     def threshold(self) -> float:
@@ -35,15 +67,59 @@ class LIF:
     def current_for(self, rates: Array) -> Array:
         return -1 / np.expm1((self.tau_ref - 1 / rates) / self.tau_rc)
 
-    def step_rule(self, dt: float) -> tuple[int, tuple[float, float]]:
-        """The model's number and constants in `maths.neurons`."""
+
+@dataclass(frozen=True)
+class LIF(LeakyRates):
+    """Leaky integrate and fire: tau_rc dv/dt = J - v, with v >= min_voltage.
+
+    At v > 1 the neuron spikes and v stays at 0 for tau_ref. With `spiking=False` it gives its
+    steady rate.
+    """
+
+    tau_rc: float = 0.02
+    tau_ref: float = 0.002
+    spiking: bool = True
+    min_voltage: float = 0.0
+
+    positive = ("tau_rc",)
+
+    def step_rule(self, dt: float) -> StepRule:
         if not self.spiking:
             return steps.RATE_LIF, (self.tau_rc / dt, self.tau_ref / dt)
-        return steps.SPIKING_LIF, (np.exp(-dt / self.tau_rc), np.exp(self.tau_ref / self.tau_rc))
+        leak, hold_at_spike = np.exp(-dt / self.tau_rc), np.exp(self.tau_ref / self.tau_rc)
+        return steps.SPIKING_LIF, (leak, hold_at_spike, self.min_voltage)
 
 
 @dataclass(frozen=True)
-class ReLU:
+class AdaptiveLIF(LeakyRates):
+    """A LIF neuron that sees J - n, where tau_n dn/dt = inc_n activity - n, by Euler's rule.
+
+    Its tuning names the rates that it has before it adapts.
+    """
+
+    tau_n: float = 1.0
+    inc_n: float = 0.01
+    tau_rc: float = 0.02
+    tau_ref: float = 0.002
+    spiking: bool = True
+    min_voltage: float = 0.0
+
+    adapts = True
+    positive = ("tau_rc", "tau_n")
+
+    @property
+    def unadapted(self) -> LIF:
+        return LIF(self.tau_rc, self.tau_ref, self.spiking, self.min_voltage)
+
+    def step_rule(self, dt: float) -> StepRule:
+        first, second, *_ = self.unadapted.step_rule(dt)[1]
+        model = steps.SPIKING_ADAPTIVE_LIF if self.spiking else steps.RATE_ADAPTIVE_LIF
+        kept, per_spike = 1 - dt / self.tau_n, self.inc_n / self.tau_n
+        return model, (first, second, self.min_voltage, kept, per_spike)
+
+
+@dataclass(frozen=True)
+class ReLU(Neuron):
     """Rectified linear: dv/dt = max(J, 0). Each whole unit of v is a spike, and is subtracted.
 
     With `spiking=False` it gives the rate max(J, 0).
@@ -51,23 +127,161 @@ class ReLU:
 
     spiking: bool = True
 
-    @property
-    def threshold(self) -> float:
-        return 0.0
-
-    @property
-    def top_rate(self) -> float:
-        return np.inf
-
     def rates(self, current: Array) -> Array:
         return np.maximum(current, 0)
 
     def current_for(self, rates: Array) -> Array:
         return rates
 
-    def step_rule(self, dt: float) -> tuple[int, tuple[float, float]]:
-        """The model's number and constants in `maths.neurons`."""
-        return steps.SPIKING_RELU if self.spiking else steps.RATE_RELU, (dt, 0.0)
+    def step_rule(self, dt: float) -> StepRule:
+        return steps.SPIKING_RELU if self.spiking else steps.RATE_RELU, (dt,)
 
 
-Neuron = LIF | ReLU
+@dataclass(frozen=True)
+class Sigmoid(Neuron):
+    """Gives the rate 1 / (tau_ref (1 + exp(-J))). Its intercept is where that is steepest."""
+
+    tau_ref: float = 0.0025
+
+    spiking = False
+    positive = ("tau_ref",)
+
+    @property
+    def top_rate(self) -> float:
+        return 1 / self.tau_ref
+
+    def rates(self, current: Array) -> Array:
+        return (1 + np.tanh(current / 2)) / (2 * self.tau_ref)
+
+    def current_for(self, rates: Array) -> Array:
+        return -np.log(1 / (rates * self.tau_ref) - 1)
+
+    def step_rule(self, dt: float) -> StepRule:
+        return steps.RATE_SIGMOID, (dt / self.tau_ref,)
+
+
+@dataclass(frozen=True)
+class Tanh(Neuron):
+    """Gives the signed rate tanh(J) / tau_ref."""
+
+    tau_ref: float = 0.0025
+
+    spiking = False
+    positive = ("tau_ref",)
+
+    @property
+    def top_rate(self) -> float:
+        return 1 / self.tau_ref
+
+    def rates(self, current: Array) -> Array:
+        return np.tanh(current) / self.tau_ref
+
+    def current_for(self, rates: Array) -> Array:
+        return np.arctanh(rates * self.tau_ref)
+
+    def step_rule(self, dt: float) -> StepRule:
+        return steps.RATE_TANH, (dt / self.tau_ref,)
+
+
+@dataclass(frozen=True)
+class Regular(Neuron):
+    """Evenly spaced spikes: dv/dt is the rate of `base`, and each whole unit of v is a spike."""
+
+    base: Neuron
+
+    spiking = True
+
+    @property
+    def adapts(self) -> bool:  # type: ignore[override]
+        return self.base.adapts
+
+    @property
+    def threshold(self) -> float:
+        return self.base.threshold
+
+    @property
+    def top_rate(self) -> float:
+        return self.base.top_rate
+
+    def rates(self, current: Array) -> Array:
+        return self.base.rates(current)
+
+    def current_for(self, rates: Array) -> Array:
+        return self.base.current_for(rates)
+
+    def step_rule(self, dt: float) -> StepRule:
+        model, constants = self.base.step_rule(dt)
+        return steps.REGULAR + model, constants
+
+
+@dataclass(frozen=True)
+class Izhikevich(Neuron):
+    """dv/dt = 0.04 v^2 + 5 v + 140 - u + max(J, -30) and du/dt = a (b v - u), in mV and ms.
+
+    Both by Euler's rule. At v >= 30 it spikes: v becomes c before u is stepped, and u gains d.
+    Its rate curve has no closed form, and is measured with a step of 1 ms.
+    """
+
+    a: float = 0.02
+    b: float = 0.2
+    c: float = -65.0
+    d: float = 8.0
+
+    spiking = True
+    adapts = True
+
+    @property
+    def threshold(self) -> float:
+        return float(measured_curve(self)[0][0])
+
+    @property
+    def top_rate(self) -> float:
+        return float(measured_curve(self)[1][-1])
+
+    def rates(self, current: Array) -> Array:
+        return np.interp(current, *measured_curve(self))
+
+    def current_for(self, rates: Array) -> Array:
+        return np.interp(rates, *measured_curve(self)[::-1])
+
+    def step_rule(self, dt: float) -> StepRule:
+        return steps.IZHIKEVICH, (1000 * dt, self.a, self.b, self.c, self.d)
+
+
+@lru_cache(maxsize=32)
+def measured_curve(neuron: Neuron) -> tuple[Array, Array]:
+    """Currents from the threshold on, and the rates that they settle to. Both only rise."""
+    dt, settling, counted = 0.001, 1, 4  # seconds
+    currents = np.geomspace(1, 1021, 400) - 21
+    model, constants = neuron.step_rule(dt)
+    nothing, drive = np.zeros(len(currents)), np.zeros((settling + counted, round(1 / dt), 1))
+    counts = steps.count_spikes(
+        model, np.array(constants), nothing, currents, nothing.copy(), drive
+    )
+    rates = np.maximum.accumulate(counts[settling:].mean(axis=0))
+    last_silent = max(int(np.searchsorted(rates, 0, side="right")) - 1, 0)
+    rates, first = np.unique(rates[last_silent:], return_index=True)
+    return currents[last_silent + first], rates
+
+
+@dataclass(frozen=True)
+class Discrete(Neuron):
+    """The neuron of networks that are trained step by step: v[k] = keep v[k-1] + J[k].
+
+    It spikes at v > 1. Then v becomes 0, or with `subtracts` loses 1; a neuron that is still above
+    1 after that needs v > 2 in the next step. `keep` is one number, or one for each neuron.
+    """
+
+    keep: tuple[float, ...] = (1.0,)
+    subtracts: bool = False
+
+    spiking = True
+
+    def rates(self, current: Array) -> Array:
+        raise NotImplementedError("its rate depends on the step")
+
+    def step_rule(self, dt: float) -> StepRule:
+        return steps.DISCRETE, (float(self.subtracts),)
+
+    def first_hold(self, count: int) -> Array:
+        return np.broadcast_to(self.keep, count).astype(float)

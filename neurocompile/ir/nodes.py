@@ -23,8 +23,9 @@ STATE = "state"  # out of an LTI block: x
 DECODED = "decoded"  # out of a neuron group: decoders' spikes + offset
 CURRENT = "current"  # into neurons, one entry each
 SPIKES = "spikes"  # out of neurons: how many each fired in the step (rate neurons: rate * dt)
-VOLTAGE = "voltage"  # out of spiking neurons, after any reset; the threshold is 1
-NEURON_PORTS = (CURRENT, SPIKES, VOLTAGE)
+VOLTAGE = "voltage"  # out of spiking neurons, after any reset; for most the threshold is 1
+ADAPTATION = "adaptation"  # out of neurons that adapt: their slow variable
+NEURON_PORTS = (CURRENT, SPIKES, VOLTAGE, ADAPTATION)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,6 +73,7 @@ class Probe(Node):
     size: int
     limits: Box | None = None
     latency: float = 0.0  # the steps by which it trails the ideal
+    alarm: str | None = None  # what a guard says, and the way out, if not that neurons saturate
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -133,21 +135,40 @@ class Tuning:
     """J_i = gain_i <encoder_i, x / radius> + bias_i.
 
     Neuron i starts to fire where <encoder_i, x / radius> passes its intercept, and reaches its
-    maximum rate where that is 1.
+    maximum rate where that is 1. `sparsity`, the share of neurons that a vector as long as the
+    radius makes fire, stands in for the intercepts.
     """
 
     neuron: Neuron = field(default_factory=LIF)
     max_rates: Uniform | Array | None = None
     intercepts: Uniform | Array | None = None
     encoders: Array | None = None
+    sparsity: float | None = None
 
     @property
     def is_thresholding(self) -> bool:
-        """Whether the user made all neurons silent near zero."""
+        """Whether the user made all neurons silent near zero, or tied them to the unit sphere."""
         given = self.intercepts
         if given is None:
-            return False
+            return self.sparsity is not None
         return bool(np.min(given.low if isinstance(given, Uniform) else given) >= 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    """A population's very neurons, as its source made them: J = encoders x + bias + gain current.
+
+    Literal fidelity uses them, with the `decoders` of the edges that leave them. Intent draws and
+    solves its own from the tuning, unless these are binding: weights that mean something only for
+    these neurons make them so.
+    """
+
+    encoders: Array  # (neurons, dimensions)
+    gain: Array
+    bias: Array
+    voltage: Array  # at the start of a run, as is the next
+    adaptation: Array | None = None
+    is_binding: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,6 +204,7 @@ class Population(Node):
     tuning: Tuning = field(default_factory=Tuning)
     radius: float | None = None
     range: Box | None = None
+    built: Built | None = None
     # Filled in by passes: the sets of dimensions that share neurons, and what they are tuned to.
     clusters: tuple[Indices, ...] | None = None
     domain: Domain | None = None
@@ -282,6 +304,7 @@ class NeuronGroup(Node):
     resonances: Array | None = None  # in Hz: what each dimension rings at, or 0
     offset: Array = field(default_factory=lambda: np.zeros(0))
     decoded_range: Box | None = None
+    adaptation: Array | None = None  # at the start of a run, if not zero
 
     @property
     def neurons(self) -> int:
@@ -313,4 +336,5 @@ class NeuronGroup(Node):
 
 
 def neuron_outputs(neuron: Neuron, count: int) -> dict[str, int]:
-    return {SPIKES: count, VOLTAGE: count} if neuron.spiking else {SPIKES: count}
+    present = {SPIKES: True, VOLTAGE: neuron.spiking, ADAPTATION: neuron.adapts}
+    return {port: count for port, is_present in present.items() if is_present}

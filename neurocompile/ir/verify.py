@@ -1,6 +1,7 @@
 """The rules that every graph keeps, whether declared, loaded from a file or left by a pass."""
 
 from functools import singledispatch
+from numbers import Real
 from typing import Any
 
 import networkx as nx
@@ -9,11 +10,13 @@ import numpy as np
 from neurocompile.errors import ModelError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, loops
-from neurocompile.ir.neurons import LIF, Neuron
+from neurocompile.ir.learning import LegendrePredictor, Plastic, Rule, teaches
+from neurocompile.ir.neurons import Discrete, LeakyRates, Neuron, Regular
 from neurocompile.ir.nodes import (
     SPIKES,
     STATE,
     VALUE,
+    Built,
     Host,
     Input,
     Lti,
@@ -27,10 +30,12 @@ from neurocompile.ir.nodes import (
 )
 from neurocompile.ir.signals import Table
 from neurocompile.ir.stateful import ARRIVALS, Stateful, carries_gaps
+from neurocompile.ir.synapses import Filter, Synapse
 from neurocompile.ir.values import Box, Origin, Uniform
 
 MOST_NEURONS = 10**8
 LONGEST_DELAY, LONGEST_WINDOW = 10**6, 100  # steps
+MOST_PLASTIC_NUMBERS, MOST_PREDICTED_ORDER, MOST_TAPS = 10**9, 40, 5000
 
 
 def verify(graph: Graph, verified: Graph | None = None) -> None:
@@ -118,6 +123,12 @@ def _(node: Population) -> None:
     require_count(node.origin, "dimensions", node.dimensions)
     require_range(node.origin, node.range, node.dimensions)
     verify_tuning(node.origin, node.tuning, node.neurons, node.dimensions)
+    if (built := node.built) is not None:
+        require_array(node.origin, "encoders", built.encoders, (node.neurons, node.dimensions))
+        verify_per_neuron(node.origin, built, node.tuning.neuron, node.neurons)
+    elif isinstance(node.tuning.neuron, Discrete):
+        fault = "discrete neurons have no tuning curves"
+        require(False, node.origin, fault, "Use another kind, or import them from a NIR graph")
     if node.radius is not None:
         require_positive(node.origin, "radius", node.radius)
         fault = "it has both a radius and a range"
@@ -137,7 +148,27 @@ def _(node: Lti) -> None:
     require_range(node.origin, node.range, states)
     verify_tuning(node.origin, node.tuning, node.neurons, states)
     if node.synapse is not None:
-        require_positive(node.origin, "the synapse's time constant", node.synapse.tau)
+        verify_synapse(node.origin, node.synapse)
+
+
+@verify_node.register
+def _(node: Plastic) -> None:
+    origin = node.origin
+    require_count(origin, "its size", node.size_out)
+    require_count(origin, "the number of activities", node.size_in)
+    require_range(origin, node.range, node.size_out)
+    if node.weights is not None:
+        require_array(origin, "weights", node.weights, (node.size_out, node.size_in))
+    for rule in node.rules:
+        require(isinstance(rule, Rule), origin, f"{rule!r} is no rule", "Use one such as nc.PES()")
+        verify_numbers(origin, rule, ("window",) * isinstance(rule, LegendrePredictor))
+        if isinstance(rule, LegendrePredictor):
+            require_count(origin, "order", rule.order, most=MOST_PREDICTED_ORDER)
+            fault, way_out = f"its size is {node.size_out}", f"Use a multiple of {rule.order}"
+            require(node.size_out % rule.order == 0, origin, fault, way_out)
+    if (size := sum(node.outputs.values())) > MOST_PLASTIC_NUMBERS:
+        fault = f"it needs {size:,} numbers that learn, and the limit is {MOST_PLASTIC_NUMBERS:,}"
+        require(False, origin, fault, "Learn from fewer neurons")
 
 
 @verify_node.register
@@ -167,8 +198,7 @@ def _(node: NeuronGroup) -> None:
     """Kernels index with these numbers and check nothing."""
     origin, damaged = node.origin, "Compile the model again"
     verify_neuron(origin, node.neuron)
-    for field in ("gain", "bias", "voltage"):
-        require_array(origin, field, getattr(node, field), (node.neurons,))
+    verify_per_neuron(origin, node, node.neuron, node.neurons)
     edges = [0, *(cluster.stop for cluster in node.clusters)]
     in_order = edges == [*(cluster.start for cluster in node.clusters), node.neurons]
     require(in_order, origin, "its clusters do not tile its neurons", damaged)
@@ -183,13 +213,46 @@ def _(node: NeuronGroup) -> None:
         require_array(origin, "decoders", cluster.decoders, (size, len(cluster.outputs)))
 
 
+def verify_per_neuron(
+    origin: Origin, held: Built | NeuronGroup, neuron: Neuron, count: int
+) -> None:
+    for field in ("gain", "bias", "voltage", *["adaptation"] * (held.adaptation is not None)):
+        require_array(origin, field, getattr(held, field), (count,))
+    if isinstance(neuron, Discrete) and len(neuron.keep) != 1:
+        require_array(origin, "keep", neuron.keep, (count,))
+
+
+def verify_numbers(origin: Origin, record: Any, positive: tuple[str, ...]) -> None:
+    for field, value in vars(record).items():
+        if field in positive:
+            require_positive(origin, field, value)
+        elif not isinstance(value, Neuron):
+            numbers = value if isinstance(value, tuple) else (value,)
+            holds = all(isinstance(n, Real | np.bool_) and np.isfinite(n) for n in numbers)
+            require(holds, origin, f"{field} is {value!r}", "Use a finite number")
+
+
 def verify_neuron(origin: Origin, neuron: Neuron) -> None:
-    if isinstance(neuron, LIF):
-        require_positive(origin, "tau_rc", neuron.tau_rc)
-        holds = (
-            isinstance(neuron.tau_ref, int | float) and 0 <= neuron.tau_ref <= 50 * neuron.tau_rc
-        )
+    verify_numbers(origin, neuron, neuron.positive)
+    if isinstance(neuron, LeakyRates):
+        holds = 0 <= neuron.tau_ref <= 50 * neuron.tau_rc
         require(holds, origin, f"tau_ref is {neuron.tau_ref}", "Use a time from 0 to 50 tau_rc")
+    if isinstance(neuron, Regular):
+        gives_rates = isinstance(neuron.base, Neuron) and not neuron.base.spiking
+        require(gives_rates, origin, f"its base is {neuron.base!r}", "Use a rate neuron")
+        verify_neuron(origin, neuron.base)
+
+
+def verify_synapse(origin: Origin, synapse: Synapse) -> None:
+    if not isinstance(synapse, Filter):
+        require_positive(origin, "the synapse's time constant", synapse.tau)
+        return
+    above, below = synapse.numerator, synapse.denominator
+    require_finite(origin, "its filter", above + below)
+    require_count(origin, "the length of its filter", max(len(above), len(below)), most=MOST_TAPS)
+    is_causal = above and below and below[0] and (len(above) <= len(below) or not synapse.analog)
+    way_out = "Give it a denominator of at least its numerator's degree"
+    require(is_causal, origin, "its filter would need the future", way_out)
 
 
 def verify_tuning(origin: Origin, tuning: Tuning, neurons: int, dimensions: int) -> None:
@@ -208,6 +271,13 @@ def verify_tuning(origin: Origin, tuning: Tuning, neurons: int, dimensions: int)
             continue
         way_out = f"Keep them between {least:g} and {most:g}, as (low, high) or one per neuron"
         require(holds, origin, f"its {field} cannot be reached", way_out)
+    if (share := tuning.sparsity) is not None:
+        is_share = isinstance(share, Real) and 0 < share < 1
+        require(is_share, origin, f"sparsity is {share!r}", "Use a share between 0 and 1")
+        fault = "it has both a sparsity and intercepts"
+        require(tuning.intercepts is None, origin, fault, "Keep one of them")
+        fault = "in one dimension, a unit vector makes half of the neurons fire"
+        require(dimensions > 1, origin, fault, "Give intercepts= in place of sparsity=")
     if tuning.encoders is not None:
         require_array(origin, "encoders", tuning.encoders, (neurons, dimensions))
         fault = "an encoder is zero"
@@ -247,7 +317,10 @@ def verify_edge(edge: Edge, source: Node, target: Node) -> None:
         way_out = "Connect .spikes, or an input of zeros and ones, with no synapse"
         require(not (edge.synapse or is_decoded), origin, "segments count spikes", way_out)
     if edge.synapse is not None:
-        require_positive(origin, "the synapse's time constant", edge.synapse.tau)
+        verify_synapse(origin, edge.synapse)
+    if edge.decoders is not None:
+        neurons = source.outputs.get(SPIKES, 0)
+        require_array(origin, "decoders", edge.decoders, (neurons, carried))
     if edge.delay or edge.hops:
         require_count(origin, "its delay in steps", edge.steps, most=LONGEST_DELAY)
 
@@ -259,7 +332,8 @@ def refuse_instant_loops(graph: Graph) -> None:
         through_state = isinstance(target, Lti) and edge.target_port == VALUE and not target.D.any()
         from_state = isinstance(source, Lti) and edge.source_port == STATE
         from_state = from_state or isinstance(source, Segments)
-        return not (edge.synapse or edge.steps or through_state or from_state)
+        is_later = through_state or from_state or teaches(target, edge.target_port)
+        return not (edge.synapse or edge.steps or is_later)
 
     instant = graph.linked_by(is_instant)
     if not nx.is_directed_acyclic_graph(instant):

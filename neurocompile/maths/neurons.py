@@ -9,9 +9,13 @@ from numba import njit
 
 from neurocompile.maths.arrays import Array
 
-SPIKING_LIF, RATE_LIF, SPIKING_RELU, RATE_RELU = range(4)
+SPIKING_LIF, RATE_LIF, SPIKING_RELU, RATE_RELU, RATE_SIGMOID, RATE_TANH = range(6)
+SPIKING_ADAPTIVE_LIF, RATE_ADAPTIVE_LIF, IZHIKEVICH, DISCRETE = range(6, 10)
+REGULAR = 16  # added to the number of a rate model, which then fires evenly spaced spikes
+MOST_CONSTANTS = 5
 
-kernel = njit(cache=True, error_model="numpy")
+# With no reference counts, passing an array on costs nothing.
+kernel = njit(cache=True, error_model="numpy", _nrt=False)
 
 
 @kernel
@@ -24,7 +28,7 @@ def step_spiking_lif(
     to [leak, 1], it is the share of v - J that outlasts the step. Keeping the exponential in place
     of the time spares every exp and log.
     """
-    leak, hold_at_spike = constants[0], constants[1]
+    leak, hold_at_spike, floor = constants[0], constants[1], constants[2]
     zero, one = voltage.dtype.type(0), voltage.dtype.type(1)
     for i in range(len(current)):
         drive = current[i]
@@ -33,7 +37,7 @@ def step_spiking_lif(
         fired = level > one
         since_crossing = (drive - level) / (drive - one)
         hold[i] = hold_at_spike * since_crossing if fired else held
-        voltage[i] = zero if fired else max(level, zero)
+        voltage[i] = zero if fired else max(level, floor)
         spikes[i] = one if fired else zero
 
 
@@ -48,10 +52,10 @@ def step_rate_lif(constants: Array, current: Array, spikes: Array) -> None:
 
 
 @kernel
-def step_spiking_relu(constants: Array, current: Array, voltage: Array, spikes: Array) -> None:
-    dt, zero = constants[0], voltage.dtype.type(0)
-    for i in range(len(current)):
-        level = voltage[i] + max(current[i], zero) * dt
+def space_evenly(voltage: Array, spikes: Array) -> None:
+    """Turn each neuron's expected number of spikes into a whole one, and carry the rest over."""
+    for i in range(len(spikes)):
+        level = voltage[i] + spikes[i]
         fired = np.floor(level)
         voltage[i] = level - fired
         spikes[i] = fired
@@ -64,18 +68,70 @@ def step_rate_relu(constants: Array, current: Array, spikes: Array) -> None:
         spikes[i] = max(current[i], zero) * dt
 
 
+@kernel
+def step_izhikevich(
+    constants: Array, current: Array, voltage: Array, recovery: Array, spikes: Array
+) -> None:
+    dt_ms, a, b, c, d = constants[0], constants[1], constants[2], constants[3], constants[4]
+    for i in range(len(current)):
+        v, u = voltage[i], recovery[i]
+        v += (0.04 * v * v + 5 * v + 140 - u + max(current[i], -30)) * dt_ms
+        fired = v >= 30
+        voltage[i] = v = c if fired else v
+        recovery[i] = u + a * (b * v - u) * dt_ms + d * fired
+        spikes[i] = fired
+
+
+@kernel
+def step_discrete(
+    constants: Array, current: Array, voltage: Array, keep: Array, spikes: Array
+) -> None:
+    subtracts = constants[0] != 0
+    for i in range(len(current)):
+        is_still_above = subtracts and voltage[i] > 1
+        level = keep[i] * voltage[i] + current[i]
+        fired = level - is_still_above > 1
+        voltage[i] = (level - 1 if subtracts else 0) if fired else level
+        spikes[i] = fired
+
+
 @njit(cache=True, inline="always")
 def step_neurons(
-    model: int, constants: Array, current: Array, voltage: Array, hold: Array, spikes: Array
+    number: int,
+    constants: Array,
+    current: Array,
+    voltage: Array,
+    hold: Array,
+    adaptation: Array,
+    spikes: Array,
 ) -> None:
-    if model == SPIKING_LIF:
+    """It may overwrite `current`."""
+    model = number % REGULAR
+    adapts = model in (SPIKING_ADAPTIVE_LIF, RATE_ADAPTIVE_LIF)
+    for i in range(len(current) * adapts):
+        current[i] -= adaptation[i]
+
+    if model in (SPIKING_LIF, SPIKING_ADAPTIVE_LIF):
         step_spiking_lif(constants, current, voltage, hold, spikes)
-    elif model == RATE_LIF:
+    elif model in (RATE_LIF, RATE_ADAPTIVE_LIF):
         step_rate_lif(constants, current, spikes)
-    elif model == SPIKING_RELU:
-        step_spiking_relu(constants, current, voltage, spikes)
-    else:
+    elif model in (SPIKING_RELU, RATE_RELU):
         step_rate_relu(constants, current, spikes)
+    elif model == IZHIKEVICH:
+        step_izhikevich(constants, current, voltage, adaptation, spikes)
+    elif model == DISCRETE:
+        step_discrete(constants, current, voltage, hold, spikes)
+    elif model == RATE_SIGMOID:
+        for i in range(len(current)):
+            spikes[i] = constants[0] / (1 + np.exp(-current[i]))
+    else:
+        for i in range(len(current)):
+            spikes[i] = constants[0] * np.tanh(current[i])
+
+    for i in range(len(current) * adapts):
+        adaptation[i] = constants[3] * adaptation[i] + constants[4] * spikes[i]
+    if number >= REGULAR or model == SPIKING_RELU:
+        space_evenly(voltage, spikes)
 
 
 @njit(cache=True, inline="always")
@@ -101,18 +157,19 @@ def encode(bias: Array, encoders: Array, value: Array, current: Array) -> None:
             current[i] += a[i] * x
 
 
-@kernel
+@njit(cache=True, error_model="numpy")
 def count_spikes(
     model: int, constants: Array, encoders: Array, bias: Array, voltage: Array, drive: Array
 ) -> Array:
     """Spikes per bin and neuron, under a drive of shape (bins, steps per bin, dimensions)."""
     counts = np.zeros((len(drive), len(bias)), bias.dtype)
-    current, spikes, hold = np.empty_like(bias), np.empty_like(bias), np.zeros_like(bias)
+    current, spikes = np.empty_like(bias), np.empty_like(bias)
+    hold, adaptation = np.zeros_like(bias), np.zeros_like(bias)
     for index in range(len(drive)):
         count = counts[index]
         for step in range(drive.shape[1]):
             encode(bias, encoders, drive[index, step], current)
-            step_neurons(model, constants, current, voltage, hold, spikes)
+            step_neurons(model, constants, current, voltage, hold, adaptation, spikes)
             for i in range(len(spikes)):
                 count[i] += spikes[i]
     return counts

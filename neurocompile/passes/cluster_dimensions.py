@@ -28,6 +28,7 @@ def clusters_of(graph: Graph, population: Population, context: Context) -> tuple
     if (
         context.is_literal
         or (population.radius is not None and not only_remembers(graph, population))
+        or population.built is not None
         or population.tuning.encoders is not None
         or population.tuning.is_thresholding
     ):

@@ -14,7 +14,7 @@ def fixed_radius(population: Population, context: Context) -> float | None:
     """The radius that the model relies on, if any. Saturation at it is never scaled away."""
     if population.radius is not None:
         return population.radius
-    if context.is_literal or population.tuning.is_thresholding:
+    if context.is_literal or population.built or population.tuning.is_thresholding:
         return 1.0 if population.range is None else float(population.range.peak.max()) or 1.0
     return None
 

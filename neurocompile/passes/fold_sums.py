@@ -51,7 +51,9 @@ def fold(wiring: Wiring, name: str, may_stay: bool) -> None:
     all_plain = len(plain) == len(arriving)
     # A function does not distribute over a sum, but it can take in a single linear map.
     first = arriving[0] if len(arriving) == 1 else None
-    passes_functions = first is not None and not (first.synapse or first.function or first.delay)
+    passes_functions = first is not None and not (
+        first.synapse or first.function or first.delay or first.decoders is not None
+    )
     bypassed = [
         edge
         for edge in leaving
@@ -88,5 +90,6 @@ def joined(first: Edge, second: Edge) -> Edge:
         transform=second.transform if second.function else product,
         synapse=first.synapse or second.synapse,
         delay=first.delay + second.delay,
+        decoders=first.decoders,
         origins=tuple(dict.fromkeys(declared_first)),
     )

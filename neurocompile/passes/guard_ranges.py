@@ -6,10 +6,12 @@ import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, loops, upstream
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Population, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
+from neurocompile.maths.arrays import identity
 from neurocompile.target import Context
 
 HEADROOM = 1.5
@@ -20,6 +22,12 @@ AMPLIFIED_HEADROOM = 2.0
 OVERDRIVE = 5.0
 # A guard looks through at least this filter, or spike noise would set it off.
 GUARD_SYNAPSE = Lowpass(0.02)
+# Learning overshoots on its way, and only what lasts is a fault.
+LEARNING_GUARD_SYNAPSE = Lowpass(0.5)
+DIVERGED = 1e6  # times its range
+DIVERGENCE = (
+    "its learning diverges.\nUse a lower rate, and see that its error is given less wanted."
+)
 
 
 def guard_ranges(graph: Graph, context: Context) -> Graph:
@@ -43,7 +51,15 @@ def guard_ranges(graph: Graph, context: Context) -> Graph:
         if limits := watched_limits(population, amplifies, context):
             name, size = inner_name(population.name, "guard"), population.dimensions
             nodes.append(Probe(name=name, origin=population.origin, size=size, limits=limits))
-            edges += [replace(edge, target=name, synapse=calm(edge)) for edge in arriving]
+            edges += [replace(edge, target=name, synapse=calm(edge, graph)) for edge in arriving]
+    for plastic in graph.all(Plastic):
+        name, size = inner_name(plastic.name, "guard"), plastic.size_out
+        limits = Box.unit(size).widened(DIVERGED * (plastic.range or Box.unit(1)).peak.max())
+        origin = plastic.origin
+        nodes.append(Probe(name=name, origin=origin, size=size, limits=limits, alarm=DIVERGENCE))
+        edges.append(
+            Edge(source=plastic.name, target=name, transform=identity(size), origins=(origin,))
+        )
     return graph.with_changed(nodes).with_parts(edges=[*graph.edges, *edges])
 
 
@@ -68,5 +84,6 @@ def limits_of(box: Box) -> Box:
     return Box.around(box.center, half_width * (1 + 1e-12))
 
 
-def calm(edge: Edge) -> Lowpass:
-    return Lowpass(max(edge.synapse.tau if edge.synapse else 0.0, GUARD_SYNAPSE.tau))
+def calm(edge: Edge, graph: Graph) -> Lowpass:
+    least = LEARNING_GUARD_SYNAPSE if isinstance(graph[edge.source], Plastic) else GUARD_SYNAPSE
+    return Lowpass(max(edge.synapse.tau if edge.synapse else 0.0, least.tau))

@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import INNER_MARK, Graph, Note, parts_in_order
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import (
     CURRENT,
     NEURON_PORTS,
@@ -93,7 +94,7 @@ class Inference:
     def result(self) -> Graph:
         graph = self.graph
         for node in graph.nodes:
-            if isinstance(node, Input | Host):
+            if isinstance(node, Input | Host | Plastic):
                 self.nodes[node.name] = replace(node, range=(box := self.source_range(node)))
                 self.spreads[node.name] = spread_of(box)
             elif isinstance(node, Population) and node.range is not None:
@@ -102,11 +103,11 @@ class Inference:
         edges = [replace(e, function=self.functions[e]) if e.function else e for e in graph.edges]
         return graph.with_changed(self.nodes.values()).with_parts(edges=edges, notes=self.notes)
 
-    def source_range(self, node: Input | Host) -> Box:
+    def source_range(self, node: Input | Host | Plastic) -> Box:
         size = node.outputs[VALUE]
         if node.range is not None:
             return node.range
-        if isinstance(node, Host) or node.signal is None:
+        if not isinstance(node, Input) or node.signal is None:
             return Box.unit(size)
         seen = node.signal.extent(self.graph.dt, size)
         return Box(np.where(seen.peak > 0, seen.low, -1), np.where(seen.peak > 0, seen.high, 1))
@@ -303,7 +304,10 @@ class Inference:
             usual = domain.box
         clusters = list(population.clusters or ())
         for edge in self.graph.edges_from(name):
-            if edge.function:
+            if edge.function and edge.decoders is not None and edge.function.range is not None:
+                self.functions[edge] = edge.function
+                self.results[edge] = spread_of(edge.function.range, spread.startup)
+            elif edge.function:
                 members = clusters[domains.cluster_of(edge.reads, clusters)]
                 values = domains.training_values(domain, members, self.context)
                 argument = partial(argument_of, edge.reads[:, members].toarray(), domain, members)

@@ -23,6 +23,8 @@ def linearise_functions(graph: Graph, context: Context) -> Graph:
 def linearised(edge: Edge) -> Edge:
     if edge.function is None or edge.function.call is None or edge.reads.shape[0] > WIDEST:
         return edge
+    if edge.decoders is not None:
+        return edge
     try:
         matrix = matrix_of(edge.function, edge.reads.shape[0])
     except ModelError:

@@ -6,6 +6,7 @@ from neurocompile.errors import InputError
 from neurocompile.ir.anomaly import AnomalyScore, Stream
 from neurocompile.ir.graph import Graph, upstream
 from neurocompile.ir.nodes import Input
+from neurocompile.ir.stateful import Ranged
 from neurocompile.target import Context
 
 
@@ -25,3 +26,14 @@ def measure_streams(graph: Graph, context: Context) -> Graph:
             parameters = replace(score.parameters, rows=max(min(lengths) // score.period, 1))
             graph = graph.with_changed([replace(score, parameters=parameters)])
     return graph
+
+
+def measured_inputs(graph: Graph) -> list[Input]:
+    """The inputs of a declared graph from whose data a detector takes its length or its range."""
+    scores = graph.all(AnomalyScore)
+    detectors = upstream(graph.network, [score.name for score in scores])
+    measuring = [score.name for score in scores if score.parameters.rows is None]
+    measuring += [n.name for n in graph.all(Ranged) if n.is_open and n.name in detectors]
+    feeding = upstream(graph.network, measuring)
+    fed = (node for node in graph.all(Input) if node.name in feeding)
+    return [node for node in fed if node.signal or isinstance(node, Stream)]

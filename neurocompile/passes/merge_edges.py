@@ -12,7 +12,11 @@ def merge_edges(graph: Graph, context: Context) -> Graph:
     merged: dict[Any, Edge] = {}
     for edge in graph.edges:
         ends = edge.source, edge.source_port, edge.target, edge.target_port
-        key = edge if edge.function else (*ends, edge.synapse, edge.delay, edge.hops)
+        key = (
+            edge
+            if edge.function
+            else (*ends, edge.synapse, edge.delay, edge.hops, id(edge.decoders))
+        )
         if (twin := merged.get(key)) is not None:
             origins = tuple(dict.fromkeys(twin.origins + edge.origins))
             edge = replace(twin, transform=twin.transform + edge.transform, origins=origins)

@@ -14,6 +14,7 @@ from neurocompile.passes.cluster_dimensions import cluster_dimensions
 from neurocompile.passes.compensate_delays import compensate_delays
 from neurocompile.passes.compensate_loops import compensate_loops
 from neurocompile.passes.drop_neurons import drop_neurons
+from neurocompile.passes.expand_filters import expand_filters
 from neurocompile.passes.expand_lti import expand_lti
 from neurocompile.passes.expand_segments import expand_segments
 from neurocompile.passes.fit_open_ranges import fit_open_ranges
@@ -31,12 +32,15 @@ from neurocompile.passes.observe_blocks import observe_blocks
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.passes.rate_false_matches import rate_false_matches
 from neurocompile.passes.realise_filters import realise_filters
+from neurocompile.passes.release_built import release_built
 from neurocompile.passes.sample_tuning import sample_tuning
 from neurocompile.passes.solve_decoders import solve_decoders
 from neurocompile.target import Context, Pass, Target
 
 SIMPLIFY: list[Pass] = [
     prune_dead,
+    release_built,
+    expand_filters,
     linearise_functions,
     observe_blocks,
     expand_lti,

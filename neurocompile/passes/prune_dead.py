@@ -1,6 +1,7 @@
 """Removes what no probe and no host function can ever see, and nothing learns from."""
 
 from neurocompile.ir.graph import Graph, Note, upstream
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import Host, Input, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.target import Context
@@ -11,6 +12,7 @@ def prune_dead(graph: Graph, context: Context) -> Graph:
     if not observers:
         return graph  # Its user asks whether it fits, not what it does.
     observers += [node.name for node in graph.all(Stateful) if node.learn]  # It can be saved.
+    observers += [node.name for node in graph.all(Plastic)]
     alive = upstream(graph.network, observers) | {node.name for node in graph.all(Input)}
     dead = [node for node in graph.nodes if node.name not in alive]
     notes = [Note(node.origin, "removed, since nothing probes what it does") for node in dead]

@@ -1,6 +1,7 @@
 """Notes each sequence memory's chance of a false match, and refuses one that cannot learn."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.htm import COLUMNS, USUAL_SPARSITY, SequenceMemory
@@ -9,27 +10,48 @@ from neurocompile.ir.verify import require
 from neurocompile.target import Context
 
 
+@dataclass(frozen=True)
+class FalseMatch:
+    """The chance that unrelated activity fires one segment of a layer."""
+
+    layer: str
+    active_columns: int
+    probability: float
+    probability_if_bursting: float
+
+
 def rate_false_matches(graph: Graph, context: Context) -> Graph:
     notes = list(false_match_notes(graph))
     return graph.with_parts(notes=notes) if notes else graph
 
 
-def false_match_notes(graph: Graph) -> Iterator[Note]:
+def false_matches(graph: Graph) -> Iterator[FalseMatch]:
     for layer in graph.all(SequenceMemory):
         parameters, active = layer.parameters, active_columns(graph, layer)
-        threshold = parameters.activation_threshold
         if active is None:
             usual = max(round(USUAL_SPARSITY * parameters.columns), parameters.sample)
             active = min(usual, parameters.columns)
-        elif layer.learn and not parameters.context_size:
-            fault = f"it gets {active} active columns, and a segment needs {threshold} to fire"
-            way_out = "Give it more active columns, or lower activation_threshold"
-            require(active >= threshold, layer.origin, fault, way_out)
+        else:
+            require_enough(layer, active)
+        rates = (layer.false_match(active, bursting) for bursting in (False, True))
+        yield FalseMatch(layer.name, active, *rates)
+
+
+def false_match_notes(graph: Graph) -> Iterator[Note]:
+    for rate in false_matches(graph):
         text = (
-            f"false-match probability {layer.false_match(active, False):.3g} a segment with "
-            f"{active} active columns, and {layer.false_match(active, True):.3g} if they all burst"
+            f"false-match probability {rate.probability:.3g} a segment with {rate.active_columns} "
+            f"active columns, and {rate.probability_if_bursting:.3g} if they all burst"
         )
-        yield Note(layer.origin, text)
+        yield Note(graph[rate.layer].origin, text)
+
+
+def require_enough(layer: SequenceMemory, active: int) -> None:
+    threshold = layer.parameters.activation_threshold
+    if layer.learn and not layer.parameters.feedback_size:
+        fault = f"it gets {active} active columns, and a segment needs {threshold} to fire"
+        way_out = "Give it more active columns, or lower activation_threshold"
+        require(active + layer.parameters.context_size >= threshold, layer.origin, fault, way_out)
 
 
 def active_columns(graph: Graph, layer: SequenceMemory) -> int | None:

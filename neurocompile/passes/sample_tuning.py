@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from neurocompile.ir.graph import Graph, Note
-from neurocompile.ir.nodes import Cluster, Domain, NeuronGroup, Population, Tuning
+from neurocompile.ir.nodes import Built, Cluster, Domain, NeuronGroup, Population, Tuning
 from neurocompile.ir.values import Crowded, Uniform
 from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.sparsity import intercept_for
 from neurocompile.maths.training import unit_vectors
 from neurocompile.passes.calibration import gain_and_bias, natural_lead
 from neurocompile.target import Context
@@ -27,10 +28,33 @@ BEST_REACH = 1.45
 def sample_tuning(graph: Graph, context: Context) -> Graph:
     groups, notes = [], []
     for population in graph.all(Population):
+        if population.built is not None:
+            groups.append(as_built(population, population.built, context))
+            continue
         tuning = completed(population, graph.dt, context)
         groups.append(sampled(population, tuning, graph, context))
         notes.append(Note(population.origin, choices(population, tuning)))
     return graph.with_changed(groups).with_parts(notes=(note for note in notes if note.text))
+
+
+def as_built(population: Population, built: Built, context: Context) -> NeuronGroup:
+    domain, neurons = population.domain, population.neurons
+    assert domain is not None
+    encoders = built.encoders
+    if encoders.any():
+        encoders = context.traits.quantise(encoders * domain.scale) / domain.scale
+    dimensions, no_outputs = np.arange(population.dimensions), np.zeros(0, np.int64)
+    return NeuronGroup(
+        name=population.name,
+        origin=population.origin,
+        neuron=population.tuning.neuron,
+        clusters=(Cluster(0, neurons, dimensions, encoders, no_outputs, np.zeros((neurons, 0))),),
+        gain=built.gain,
+        bias=built.bias,
+        voltage=built.voltage,
+        adaptation=built.adaptation,
+        domain=domain,
+    )
 
 
 def completed(population: Population, dt: float, context: Context) -> Tuning:
@@ -39,6 +63,9 @@ def completed(population: Population, dt: float, context: Context) -> Tuning:
     if not context.is_literal:
         is_joint = len(population.clusters or ()) < population.dimensions
         rates, intercepts = BEST_RATES, JOINT_INTERCEPTS if is_joint else BEST_INTERCEPTS
+    if tuning.sparsity is not None:
+        intercept = float(intercept_for(tuning.sparsity, population.dimensions))
+        intercepts = Uniform(intercept, intercept)
     # A long refractory time, or a long step, leaves no room for the usual rates.
     top = min(tuning.neuron.top_rate, 1 / dt if tuning.neuron.spiking else np.inf)
     room = min(1.0, 0.85 * top / rates.high)
@@ -68,7 +95,7 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
     assert domain is not None and population.clusters is not None
     assert tuning.max_rates is not None and tuning.intercepts is not None
     is_open = population.tuning.intercepts is None and population.tuning.max_rates is None
-    is_open = is_open and not context.is_literal
+    is_open = is_open and not context.is_literal and tuning.sparsity is None
     reach = float(reach_of(np.ones((1, 1)), domain)[0]) if is_open else 1.0
     clusters, gains, biases = [], [], []
     shares = share_neurons(population.neurons, population.clusters)

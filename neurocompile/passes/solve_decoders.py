@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -20,6 +21,7 @@ from neurocompile.target import Context
 LITERAL_RIDGE = 0.1
 # Larger clusters are solved in parts and averaged: time stays linear, and noise keeps falling.
 PART_SIZE_PER_DIMENSION = 400
+SPENT: dict[str, Any] = dict.fromkeys(("function", "argument", "decoders"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,15 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
     edges = {edge: edge for edge in graph.edges}
     for group in graph.all(NeuronGroup):
         readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
-        wanted, picks = wanted_by(readers, group, graph.dt, context)
-        groups.append(solved(group, wanted, graph.dt, context))
+        unsolved = [edge for edge in readers if edge.decoders is None]
+        wanted, picks = wanted_by(unsolved, group, graph.dt, context)
+        group = solved(group, wanted, graph.dt, context)
+        if len(unsolved) < len(readers):
+            group, picks = with_given(group, readers, picks)
+        groups.append(group)
         for edge in readers:
             transform = edges[edge].transform @ picks[edge]
-            edges[edge] = replace(
-                edges[edge], source_port=DECODED, transform=transform, function=None, argument=None
-            )
+            edges[edge] = replace(edges[edge], source_port=DECODED, transform=transform, **SPENT)
         for edge in graph.edges_into(group.name):
             if edge.target_port == CURRENT:
                 transform = diagonal(group.gain) @ edges[edge].transform
@@ -104,6 +108,43 @@ def solved(group: NeuronGroup, wanted: list[Wanted], dt: float, context: Context
             cluster = replace(cluster, outputs=outputs, decoders=decoders)
         clusters.append(cluster)
     return replace(group, clusters=tuple(clusters), offset=offset, decoded_range=Box(low, high))
+
+
+def with_given(
+    group: NeuronGroup, readers: list[Edge], picks: dict[Edge, csr_array]
+) -> tuple[NeuronGroup, dict[Edge, csr_array]]:
+    """Add the decoders that edges bring along, each distinct column once."""
+    (cluster,), known = group.clusters, group.decoded_range
+    assert known is not None
+    columns = [*cluster.decoders.T[np.argsort(cluster.outputs)]]
+    low, high = [*known.low], [*known.high]
+    output_of: dict[bytes, int] = {}
+    entries: dict[Edge, tuple[Indices, list[int]]] = {}
+    for edge in readers:
+        if edge.decoders is None:
+            continue
+        extent = edge.function.known_range if edge.function else group.domain.box
+        entries[edge] = used, outputs = used_columns(edge.transform), []
+        for index in used:
+            column = edge.decoders[:, index]
+            outputs.append(output_of.setdefault(column.tobytes(), len(columns)))
+            if outputs[-1] == len(columns):
+                columns.append(column)
+                low.append(extent.low[index])
+                high.append(extent.high[index])
+    size = len(columns)
+    for pick in picks.values():
+        pick.resize((pick.shape[0], size))
+    for edge, places in entries.items():
+        shape = edge.transform.shape[1], size
+        picks[edge] = csr_array((np.ones(len(places[0])), places), shape=shape)
+    decoders = np.array(columns).reshape(size, group.neurons).T
+    return replace(
+        group,
+        clusters=(replace(cluster, outputs=np.arange(size), decoders=decoders),),
+        offset=np.pad(group.offset, (0, size - len(group.offset))),
+        decoded_range=Box(np.array(low), np.array(high)),
+    ), picks
 
 
 def level_of(targets: Array) -> Array:

@@ -147,10 +147,8 @@ def stages_of(netlist: Netlist, tile: int = 1) -> list[Stage]:
 
 def initial_state(netlist: Netlist) -> dict[str, Array]:
     """All that a step or a write can change, in the netlist's order."""
-    signals = np.zeros(netlist.size)
-    signals[0] = 1
     return {
-        "signals": signals,
+        "signals": netlist.signals,
         "bias": netlist.bias,
         "voltage": netlist.voltage,
         "hold": np.zeros(len(netlist.bias)),

@@ -1,0 +1,32 @@
+"""Vector operations for kernels, which allocate nothing. The shorter operand sets the length."""
+
+from typing import Any
+
+from numba import njit
+
+from neurocompile.maths.arrays import Array
+
+# Sums vectorise only if they may be reordered.
+reordering = njit(
+    cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy", _nrt=False
+)
+
+
+@reordering
+def dot(short: Array, long: Array) -> Any:
+    total = short.dtype.type(0)
+    for i in range(len(short)):
+        total += short[i] * long[i]
+    return total
+
+
+@reordering
+def add_scaled(long: Array, factor: float, short: Array) -> None:
+    for i in range(len(short)):
+        long[i] += factor * short[i]
+
+
+@njit(cache=True, inline="always")
+def copy(short: Array, long: Array) -> None:
+    for i in range(len(short)):
+        long[i] = short[i]
