@@ -8,16 +8,31 @@ from pathlib import Path
 
 from neurocompile.errors import FileError
 
+FilePath = str | os.PathLike[str]
+
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch path to write, which takes the place of `path` if the block succeeds."""
     final = Path(path).resolve()
+    with (
+        writing(path),
+        tempfile.TemporaryDirectory(".part", ".neurocompile-", final.parent) as room,
+    ):
+        scratch = Path(room) / final.name
+        yield scratch
+        if scratch.is_file():
+            # Some file systems tell of a full disk only now.
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
+        scratch.replace(final)
+
+
+@contextmanager
+def writing(path: FilePath) -> Iterator[None]:
+    """What the system refuses is told under the name that the user gave."""
     try:
-        with tempfile.TemporaryDirectory(dir=final.parent, prefix=".neurocompile-") as folder:
-            scratch = Path(folder) / final.name
-            yield scratch
-            scratch.replace(final)
+        yield
     except OSError as error:
         raise FileError(
             f"cannot write '{path}': {error.strerror or error}.\n"

@@ -6,12 +6,19 @@ Only the classes that the caller lists are ever built, so reading runs nothing t
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from math import prod
-from typing import Any
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from neurocompile.errors import FileError
+
+# What may stand where one of these is declared.
+STAND_INS: dict[Any, Any] = {float: int | float, bool: int, list: tuple}
 
 
 def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
@@ -35,9 +42,9 @@ def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
             case dict():
                 return {"entries": {key: plain(item) for key, item in value.items()}}
             case _ if is_dataclass(value):
-                stored = [f.name for f in fields(value) if f.init and "code" not in f.metadata]
-                content = {name: plain(getattr(value, name)) for name in stored}
-                return {"record": type(value).__name__, "fields": content}
+                kind = getattr(value, "saved_as", type(value))
+                content = {name: plain(getattr(value, name)) for name in stored_fields(kind)}
+                return {"record": kind.__name__, "fields": content}
         return value
 
     tree = plain(record)
@@ -46,21 +53,64 @@ def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
 
 def rebuild(tree: Any, pools: Mapping[str, NDArray[Any]], classes: Iterable[type]) -> Any:
     known = {kind.__name__: kind for kind in classes}
+    unused = {pool: len(array) for pool, array in pools.items()}
 
     def built(item: Any) -> Any:
         match item:
             case {"array": pool, "start": start, "shape": shape}:
+                # Otherwise a small file could name one stretch a million times over.
+                unused[pool] -= prod(map(int, shape))
+                if min([start, unused[pool], *shape]) < 0:
+                    raise FileError("its arrays do not add up")
                 return pools[pool][start : start + prod(shape)].reshape(shape)
             case {"sparse": parts, "shape": shape}:
-                matrix = csr_array(built(parts), shape=tuple(shape))
-                matrix.check_format(full_check=True)
-                return matrix
+                return sparse_matrix(*built(parts), shape)
             case {"entries": entries}:
                 return {key: built(value) for key, value in entries.items()}
             case {"record": name, "fields": content}:
-                return known[name](**{key: built(value) for key, value in content.items()})
+                return record_of(known[name], {key: built(value) for key, value in content.items()})
             case list():
                 return tuple(built(value) for value in item)
         return item
 
     return built(tree)
+
+
+def sparse_matrix(data: Any, indices: Any, starts: Any, shape: list[int]) -> csr_array:
+    matrix = csr_array((data, indices, starts), shape=tuple(shape))
+    matrix.check_format(full_check=True)
+    # SciPy skips this check for a matrix that ends up with no entries, and then trusts it.
+    if matrix.ndim != 2 or np.any(matrix.indptr[1:] < matrix.indptr[:-1]):
+        raise FileError("a sparse matrix is out of order")
+    return matrix
+
+
+@cache
+def stored_fields(kind: type) -> dict[str, Any]:
+    """The declared type of each field that a file holds."""
+    declared = get_type_hints(kind)
+    return {f.name: declared[f.name] for f in fields(kind) if f.init and "code" not in f.metadata}
+
+
+def record_of(kind: type, content: dict[str, Any]) -> Any:
+    declared = stored_fields(kind)
+    for name, value in content.items():
+        if name not in declared or not conforms(value, declared[name]):
+            raise FileError(f"a {kind.__name__} cannot have that {name}")
+    return kind(**content)
+
+
+def conforms(value: Any, declared: Any) -> bool:
+    """Whether a value that was read is of the type that the code around it counts on."""
+    kind, parts = get_origin(declared) or declared, get_args(declared)
+    if kind in (Union, UnionType):
+        return any(conforms(value, part) for part in parts)
+    if kind is np.ndarray:
+        indexes = "integer" in str(parts)
+        return isinstance(value, np.ndarray) and value.dtype.kind in ("iu" if indexes else "biufc")
+    if kind is tuple and parts and isinstance(value, tuple):
+        each = parts[:1] * len(value) if parts[-1] is Ellipsis else parts
+        return len(each) == len(value) and all(map(conforms, value, each))
+    if kind is dict and parts and isinstance(value, dict):
+        return all(conforms(item, parts[1]) for item in value.values())
+    return kind is Any or not isinstance(kind, type) or isinstance(value, STAND_INS.get(kind, kind))

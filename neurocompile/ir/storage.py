@@ -1,69 +1,77 @@
 """The HDF5 file. It holds named records, a graph among them, and neither pickle nor code."""
 
+import io
 import json
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import is_dataclass
-from textwrap import shorten
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import h5py
 import numpy as np
 
-from neurocompile.errors import Error, FileError
-from neurocompile.files import replacing
-from neurocompile.ir import anomaly, edges, graph, htm, neurons, nodes, signals, synapses, values
+from neurocompile import ir
+from neurocompile.errors import FileError
+from neurocompile.files import FilePath, replacing
+from neurocompile.ir.hdf5 import open_hdf5, read_group
 from neurocompile.ir.records import flatten, rebuild
 
 FORMAT, VERSION = "neurocompile", 1
+# The first layout with checksums on all of its structure.
+HDF5_LAYOUT = ("v110", "v110")
 
-IR_RECORDS = [
-    kind
-    for module in (anomaly, edges, graph, htm, neurons, nodes, signals, synapses, values)
-    for kind in vars(module).values()
-    if isinstance(kind, type) and is_dataclass(kind)
-]
 
-FilePath = str | os.PathLike[str]
+@cache
+def ir_records() -> list[type]:
+    """Every dataclass that the modules of the IR define or hold."""
+    modules = [import_module(f"{ir.__name__}.{each.name}") for each in iter_modules(ir.__path__)]
+    members = (member for module in modules for member in vars(module).values())
+    return [kind for kind in members if isinstance(kind, type) and is_dataclass(kind)]
 
 
 def write_records(path: FilePath, records: Mapping[str, Any]) -> None:
-    with replacing(path) as scratch, h5py.File(scratch, "w", libver=("v110", "v110")) as file:
-        file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
-        for name, record in records.items():
-            tree, pools = flatten(record)
-            pools["tree"] = np.frombuffer(json.dumps(tree).encode(), np.uint8)
-            for pool, array in pools.items():
-                # With a checksum on each chunk, damage is found rather than run.
-                file.create_dataset(f"{name}/{pool}", data=array, fletcher32=bool(array.size))
+    # Made in memory, since HDF5 does not recover from a write that fails.
+    with replacing(path) as scratch, io.BytesIO() as content:
+        with h5py.File(content, "w", libver=HDF5_LAYOUT) as file:
+            file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
+            for name, record in records.items():
+                tree, pools = flatten(record)
+                pools["tree"] = np.frombuffer(json.dumps(tree).encode(), np.uint8)
+                for pool, array in pools.items():
+                    # With a checksum on each chunk, damage is found rather than run.
+                    file.create_dataset(f"{name}/{pool}", data=array, fletcher32=bool(array.size))
+        with content.getbuffer() as view:
+            scratch.write_bytes(view)
 
 
 def read_record(path: FilePath, name: str, classes: Iterable[type] = ()) -> Any:
     """The record of that name, or None if the file has none."""
-    with reading(path), h5py.File(path, "r") as file:
-        if file.attrs.get("format") != FORMAT.encode():
-            raise FileError("it holds no graph or program")
-        if (version := file.attrs["version"]) > VERSION:
-            raise FileError(f"its format version is {version}, and this release reads {VERSION}")
-        if name not in file:
-            return None
-        pools = {pool: dataset[()] for pool, dataset in file[name].items()}
-        return rebuild(json.loads(pools["tree"].tobytes()), pools, [*IR_RECORDS, *classes])
+    return read_records(path, [name], classes)[0]
 
 
-@contextmanager
-def reading(path: FilePath) -> Iterator[None]:
-    """Whatever goes wrong while a file is taken in is a fault of that file."""
-    try:
-        yield
-    except FileNotFoundError as error:
-        raise FileError(f"there is no file '{path}'.\nCheck the path.") from error
-    except Exception as error:
-        cause = (str(error) or repr(error)).splitlines()[0].rstrip(".")
-        if not isinstance(error, Error):
-            cause = shorten(f"{type(error).__name__}: {cause}", 120)
-        raise FileError(
-            f"'{path}' is damaged, or is not a file that this release can open: {cause}.\n"
-            "Save it again from the model's source."
-        ) from error
+def read_records(path: FilePath, names: Iterable[str], classes: Iterable[type] = ()) -> list[Any]:
+    def record(group: h5py.Group) -> Any:
+        pools = read_group(path, group)
+        return rebuild(json.loads(pools.pop("tree").tobytes()), pools, [*ir_records(), *classes])
+
+    with open_hdf5(path) as file:
+        if attribute(file, "format") != FORMAT.encode():
+            raise FileError("it holds no graph, program or checkpoint")
+        require_version(file, VERSION)
+        return [record(file[name]) if name in file else None for name in names]
+
+
+def attribute(item: h5py.HLObject, name: str) -> Any:
+    """A single number or text of fixed length, which is all that these files keep; or None."""
+    if name not in item.attrs:
+        return None
+    described = item.attrs.get_id(name)
+    is_plain = described.shape == () and described.dtype.kind in "iufS"
+    return item.attrs[name].item() if is_plain else None
+
+
+def require_version(file: h5py.File, latest: int) -> None:
+    if (version := attribute(file, "version")) not in range(1, latest + 1):
+        raise FileError(f"its format version is {version}, and this release reads up to {latest}")

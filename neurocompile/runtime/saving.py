@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from neurocompile.errors import FileError
+from neurocompile.files import FilePath
 from neurocompile.frontends.model import Model
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.hdf5 import reading
 from neurocompile.ir.nodes import Host, Input, Node
 from neurocompile.ir.signals import FunctionOfTime
-from neurocompile.ir.storage import FilePath, read_record, reading, write_records
+from neurocompile.ir.storage import read_record, write_records
 from neurocompile.ir.verify import verify
 from neurocompile.passes.freeze_functions import freeze_functions
 from neurocompile.passes.pipeline import pipeline, run_passes

@@ -1,0 +1,133 @@
+"""Opens HDF5 files that anyone may have made.
+
+HDF5 follows links into other files, loads plug-ins for filters, and allocates whatever size a file
+declares. So the whole structure is looked over before any data are read.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from math import prod
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+import h5py
+import numpy as np
+from h5py import h5z
+
+from neurocompile.errors import Error, FileError
+from neurocompile.files import FilePath
+from neurocompile.memory import in_gibibytes, require_memory
+
+DEEPEST, MOST_OBJECTS = 64, 200_000
+# Deflate packs at best 1,032 to 1. A file that declares more than that does not hold it.
+MOST_PACKING, FREE_BYTES = 1100, 2**26
+CHUNK_CACHE = 2**18  # bytes, for each array that is open
+BUILT_IN_FILTERS = {
+    *(h5z.FILTER_DEFLATE, h5z.FILTER_SHUFFLE, h5z.FILTER_FLETCHER32, h5z.FILTER_LZF),
+    h5z.FILTER_SZIP,
+}
+
+
+class Refusal(FileError):
+    """Its message is complete: the file may be sound, and is not opened all the same."""
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Whatever goes wrong while a file is taken in is a fault of that file."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except FileNotFoundError as error:
+        raise Refusal(f"there is no file '{path}'.\nCheck the path.") from error
+    except Exception as error:
+        cause = (str(error).strip() or repr(error)).splitlines()[0].rstrip(".")
+        if not isinstance(error, Error):
+            cause = shorten(f"{type(error).__name__}: {cause}", 120)
+        raise Refusal(
+            f"'{path}' is damaged, or is not a file that this release can open: {cause}.\n"
+            "Save it again from its source."
+        ) from error
+
+
+@contextmanager
+def open_hdf5(path: FilePath) -> Iterator[h5py.File]:
+    """Any fault in the block is a FileError too."""
+    with reading(path), vetted(path) as file:
+        yield file
+
+
+def vetted(path: FilePath) -> h5py.File:
+    """The open file, if it is a plain tree of groups and arrays that holds all its own data."""
+    with reading(path), ExitStack() as on_failure:
+        size = Path(path).stat().st_size
+        if not Path(path).is_file():  # A pipe would be waited on for ever.
+            raise FileError("it is not a plain file")
+        file = on_failure.enter_context(h5py.File(path, "r", rdcc_nbytes=CHUNK_CACHE))
+        declared = sum(declared_bytes(path, item) for item in datasets_of(path, file))
+        if declared > FREE_BYTES + MOST_PACKING * size:
+            fault = f"it declares {in_gibibytes(declared)} of data, and has {size:,} bytes"
+            raise refusal(path, fault)
+        on_failure.pop_all()
+        return file
+
+
+def read_tree(path: FilePath) -> dict[str, Any]:
+    """The whole file, as nested dictionaries of arrays, NumPy scalars and text."""
+    with open_hdf5(path) as file:
+        return read_group(path, file)
+
+
+def read_group(path: FilePath, group: h5py.Group) -> dict[str, Any]:
+    def content(item: h5py.Group | h5py.Dataset) -> Any:
+        if isinstance(item, h5py.Group):
+            return {name: content(member) for name, member in item.items()}
+        return item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
+
+    needed = sum(dataset.nbytes for dataset in datasets_of(path, group))
+    require_memory(needed, f"'{path}'", "Open it on a computer with more", Refusal)
+    return content(group)
+
+
+def datasets_of(path: FilePath, root: h5py.Group) -> Iterator[h5py.Dataset]:
+    seen, waiting = {root.id}, [(root, 1)]
+    while waiting:
+        group, depth = waiting.pop()
+        if depth > DEEPEST:
+            raise refusal(path, f"its groups nest more than {DEEPEST} deep")
+        if len(seen) + len(group) > MOST_OBJECTS:
+            raise refusal(path, f"it has more than {MOST_OBJECTS:,} groups and arrays")
+        for name in group:
+            link = group.get(name, getlink=True)
+            if isinstance(link, h5py.ExternalLink):
+                raise refusal(path, f"{name!r} points at another file")
+            if not isinstance(link, h5py.HardLink) or (item := group[name]).id in seen:
+                raise refusal(path, f"{name!r} is a link to another of its parts")
+            seen.add(item.id)
+            if isinstance(item, h5py.Group):
+                waiting.append((item, depth + 1))
+            elif isinstance(item, h5py.Dataset):
+                yield item
+            else:
+                raise refusal(path, f"{name!r} is neither a group nor an array")
+
+
+def declared_bytes(path: FilePath, dataset: h5py.Dataset) -> int:
+    # Asking a virtual dataset for its shape would already open its sources.
+    layout = dataset.id.get_create_plist()
+    if layout.get_layout() == h5py.h5d.VIRTUAL or layout.get_external_count():
+        raise refusal(path, f"{dataset.name!r} points at another file")
+    if {layout.get_filter(i)[0] for i in range(layout.get_nfilters())} - BUILT_IN_FILTERS:
+        raise refusal(path, f"{dataset.name!r} is packed by a plug-in")
+    kind: np.dtype[Any] = dataset.dtype
+    if kind.kind not in "biufc" and not h5py.check_string_dtype(kind):
+        raise refusal(path, f"{dataset.name!r} holds neither numbers nor text")
+    return kind.itemsize * max(prod(dataset.shape or ()), prod(dataset.chunks or ()))
+
+
+def refusal(path: FilePath, fault: str) -> Refusal:
+    return Refusal(
+        f"'{path}' is refused: {fault}.\nSave it again, as one plain file that holds all its data."
+    )
