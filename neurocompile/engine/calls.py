@@ -1,10 +1,13 @@
 """Calls the user's Python in mid-step, and holds it to its declaration."""
 
 import numpy as np
+from numba import njit
 
 from neurocompile.errors import Error, RunError
 from neurocompile.ir.nodes import Host, Map
 from neurocompile.maths.arrays import Array, as_real
+
+NO_LIMITS = np.zeros(0), np.zeros(0)
 
 
 def begin(node: Host | Map) -> None:
@@ -28,21 +31,28 @@ def begin(node: Host | Map) -> None:
 
 def call(node: Host | Map, time: float, value: Array) -> Array:
     result = node.function.at(value[None])[0] if isinstance(node, Map) else ask(node, time, value)
+    limits = node.limits if isinstance(node, Host) else None
+    if is_inside(result, *((limits.low, limits.high) if limits else NO_LIMITS)):
+        return result
     if not np.isfinite(result).all():
         raise RunError(
             f"{node.origin}: its function gave {result} at t = {time:g} s.\n"
             "It must give finite numbers."
         )
-    if (
-        isinstance(node, Host)
-        and node.limits
-        and (place := node.limits.first_outside(result[None]))
-    ):
-        raise RunError(
-            f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of "
-            f"its range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."
-        )
-    return result
+    assert isinstance(node, Host) and limits and (place := limits.first_outside(result[None]))
+    raise RunError(
+        f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of "
+        f"its range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."
+    )
+
+
+@njit(cache=True)
+def is_inside(values: Array, low: Array, high: Array) -> bool:
+    """Whether all are finite, and within such limits as there are."""
+    for i, value in enumerate(values):
+        if not np.isfinite(value) or (i < len(low) and not low[i] <= value <= high[i]):
+            return False
+    return True
 
 
 def ask(host: Host, time: float, value: Array) -> Array:

@@ -6,14 +6,16 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
+from neurocompile.engine.barrier import meet
+from neurocompile.engine.linear import Linear, commit, run_bands, run_events, run_rows
 from neurocompile.engine.netlist import ABSENT
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.learning import step_rule
 from neurocompile.maths.neurons import encode, step_neurons
-from neurocompile.maths.vectors import copy, dot, reordering
+from neurocompile.maths.vectors import copy, dot, inlined, reordering
 
 # An instruction is a row (kind, first, last), with the rows, blocks or the like to work on.
-READ_INPUTS, LINEAR, NEURONS, RECORD, PLASTIC, LEARN = range(6)
+READ_INPUTS, ROWS, BANDS, EVENTS, COMMIT, NEURONS, RECORD, PLASTIC, LEARN, MEET = range(10)
 
 # The fields of `netlist.Block`. Its reads and writes lie at `places_at`, one after the other.
 BLOCK_FIELDS = (
@@ -28,18 +30,6 @@ PLASTIC_FIELDS = (
     *("rule", "constants_at", "gate", "pre", "post", "posts", "threshold", "memory"),
 )
 PLASTIC_ENTRY = np.dtype([(name, np.int64) for name in PLASTIC_FIELDS])
-
-inlined = njit(cache=True, inline="always")
-
-
-class Rows(NamedTuple):
-    """The rows of all linear stages, as one sparse matrix."""
-
-    starts: Indices
-    columns: NDArray[np.uint32]
-    weights: Array
-    targets: Indices
-    scratch: Array
 
 
 class Neurons(NamedTuple):
@@ -59,23 +49,6 @@ class Neurons(NamedTuple):
 class Plasticity(NamedTuple):
     entries: NDArray[Any]
     constants: Array
-
-
-@inlined
-def run_rows(rows: Rows, first: int, last: int, signals: Array) -> None:
-    starts, columns, weights, targets, results = rows
-    for row in range(uint64(first), uint64(last)):
-        start, stop = starts[row], starts[row + uint64(1)]
-        if stop - start >= 16 and columns[stop - 1] - columns[start] == stop - start - 1:
-            results[row] = dot(weights[start:stop], signals[columns[start] :])
-        else:
-            total = 0.0
-            for entry in range(uint64(start), uint64(stop)):
-                total += weights[entry] * signals[columns[entry]]
-            results[row] = total
-    for row in range(uint64(first), uint64(last)):
-        # A filter left alone would decay into subnormal numbers, which are very slow.
-        signals[uint64(targets[row])] = 0.0 if abs(results[row]) < 1e-200 else results[row]
 
 
 @reordering
@@ -163,11 +136,12 @@ def run_lesson(entry: Any, constants: Array, signals: Array) -> None:
 @njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 def run(
     instructions: Indices,
-    rows: Rows,
+    linear: Linear,
     neurons: Neurons,
     plasticity: Plasticity,
     signals: Array,
     probed: Indices,
+    arrivals: Indices,
     inputs: Array,
     outputs: Array,
     first_step: int,
@@ -180,8 +154,16 @@ def run(
                 instructions[index, 1],
                 instructions[index, 2],
             )
-            if kind == LINEAR:
-                run_rows(rows, first, last, signals)
+            if kind == ROWS:
+                run_rows(linear, first, last, signals)
+            elif kind == COMMIT:
+                commit(linear, first, last, signals)
+            elif kind == BANDS:
+                run_bands(linear, first, last, signals)
+            elif kind == EVENTS:
+                run_events(linear, first, last, signals)
+            elif kind == MEET:
+                meet(arrivals, last)
             elif kind == NEURONS:
                 for block in range(first, last):
                     run_block(neurons, block, signals)

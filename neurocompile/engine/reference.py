@@ -1,90 +1,124 @@
 """The reference target, which defines what a circuit does."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import vstack
+from numba import typeof
 
 from neurocompile.engine import calls, kernel
-from neurocompile.engine.netlist import (
-    CallStage,
-    LinearStage,
-    NamedArrays,
-    Netlist,
-    NeuronStage,
-    PlasticStage,
-)
+from neurocompile.engine.netlist import NamedArrays, Netlist
+from neurocompile.engine.packing import PER_NEURON, Packed, fresh_neurons, pack, shared_out
 from neurocompile.engine.schedule import schedule
+from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
 from neurocompile.maths.arrays import Array, Indices, consecutive
-from neurocompile.maths.neurons import MOST_CONSTANTS
 from neurocompile.target import Signals, State, Target, Traits, one_of
 
 FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
+MOST_THREADS = 256
+# Threads take longer to start than fewer steps do.
+FEWEST_SHARED_STEPS = 8
+
+# The kernel for each float type. Called directly, it spares Numba a look at every argument.
+KERNELS: dict[type, Callable[..., None]] = {}
 
 
 class Reference(Target):
-    """`precision="fast"` steps the neurons in single precision."""
+    """`precision="fast"` steps the neurons in single precision.
+
+    `threads` share the populations of a large circuit, unless it calls Python within a step.
+    """
 
     traits = Traits(calls_python=True)
 
-    def __init__(self, precision: str = "exact") -> None:
+    def __init__(self, precision: str = "exact", threads: int = 1) -> None:
         self.float_type = FLOAT_TYPES[one_of("precision", precision, list(FLOAT_TYPES))]
+        if not (isinstance(threads, int | np.integer) and 1 <= threads <= MOST_THREADS):
+            raise TargetError(f"threads is {threads!r}.\nUse a number from 1 to {MOST_THREADS}.")
+        self.threads = int(threads)
 
     def lower(self, circuit: Graph) -> "ReferenceExecutable":
-        return ReferenceExecutable(schedule(circuit), self.float_type)
+        return ReferenceExecutable(schedule(circuit), self.float_type, self.threads)
 
 
 class ReferenceExecutable:
-    def __init__(self, netlist: Netlist, float_type: type) -> None:
-        self.netlist = netlist
-        self.float_type = float_type
+    def __init__(self, netlist: Netlist, float_type: type, threads: int = 1) -> None:
+        self.netlist, self.float_type, self.threads = netlist, float_type, threads
 
     @property
     def facts(self) -> Mapping[str, Any]:
         return {}
 
+    @cached_property
+    def packed(self) -> Packed:
+        return pack(self.netlist)
+
     def start(self) -> "ReferenceDevice":
-        return ReferenceDevice(self.netlist, self.float_type)
+        return ReferenceDevice(self.netlist, self.packed, self.float_type, self.threads)
 
 
 class ReferenceDevice:
-    def __init__(self, netlist: Netlist, float_type: type) -> None:
-        self._netlist = netlist
-        self._rows = pack_rows(netlist)
-        self._neurons = pack_neurons(netlist, float_type)
-        self._plasticity = pack_plasticity(netlist)
-        self._stretches = pack_instructions(netlist)
+    def __init__(self, netlist: Netlist, packed: Packed, float_type: type, threads: int) -> None:
+        self._netlist, self._stretches = netlist, packed.stretches
+        self._shares = shared_out(packed, threads) if threads > 1 else []
+        self._linear = packed.linear._replace(results=np.zeros(netlist.size))
+        self._neurons = fresh_neurons(netlist, packed, float_type)
         self._arrays = NamedArrays(netlist)
         self._probed = np.concatenate([np.zeros(0, np.int64), *netlist.probes.values()])
         sizes = {name: len(places) for name, places in netlist.probes.items()}
         self._columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
         self._signals = netlist.signals.copy()
         self._step = np.zeros((), np.int64)
+        self._common = packed.plasticity, self._signals, self._probed, np.zeros(1, np.int64)
+        if float_type not in KERNELS:
+            table, rows = self._stretches[0][0], np.zeros((0, 0))
+            sample = table, self._linear, self._neurons, *self._common, rows, rows, 0, 0
+            KERNELS[float_type] = kernel.run.compile(tuple(map(typeof, sample)))
+        self._run = KERNELS[float_type]
         for _, stage in self._stretches:
             if stage:
                 calls.begin(stage.node)
 
     def advance(self, steps: int, inputs: Signals) -> Signals:
-        columns = [np.empty((steps, 0)), *(inputs[name] for name in self._netlist.inputs)]
-        rows = np.ascontiguousarray(np.concatenate(columns, axis=1))
+        rows = np.empty((steps, sum(map(len, self._netlist.inputs.values()))))
+        for name, places in self._netlist.inputs.items():
+            rows[:, places[0] - 1 : places[-1]] = inputs[name]
         outputs = np.empty((steps, len(self._probed)))
-        tables = self._rows, self._neurons, self._plasticity
-        arrays = *tables, self._signals, self._probed, rows, outputs
-        if len(self._stretches) == 1:
-            kernel.run(self._stretches[0][0], *arrays, 0, steps)
+        rest = *self._common, rows, outputs
+        if len(self._stretches) > 1:
+            self._advance_with_calls(steps, (self._linear, self._neurons, *rest))
+        elif len(self._shares) > 1 and steps >= FEWEST_SHARED_STEPS:
+            self._advance_in_threads((*rest, 0, steps))
         else:
-            for step in range(steps):
-                time = (int(self._step) + step + 1) * self._netlist.dt
-                for instructions, stage in self._stretches:
-                    if len(instructions):
-                        kernel.run(instructions, *arrays, step, step + 1)
-                    if stage:
-                        value = self._signals[stage.reads]
-                        self._signals[stage.writes] = calls.call(stage.node, time, value)
+            self._run(self._stretches[0][0], self._linear, self._neurons, *rest, 0, steps)
         self._step += steps
         return {name: outputs[:, columns] for name, columns in self._columns.items()}
+
+    def _advance_with_calls(self, steps: int, arrays: tuple[Any, ...]) -> None:
+        run, signals, dt, done = self._run, self._signals, self._netlist.dt, int(self._step)
+        for step in range(steps):
+            for instructions, stage in self._stretches:
+                if len(instructions):
+                    run(instructions, *arrays, step, step + 1)
+                if stage:
+                    time = (done + step + 1) * dt
+                    signals[stage.writes] = calls.call(stage.node, time, signals[stage.reads])
+
+    def _advance_in_threads(self, rest: tuple[Any, ...]) -> None:
+        def arguments(share: Indices) -> tuple[Any, ...]:
+            own = {name: getattr(self._neurons, name).copy() for name in ("scratch", "fired")}
+            return share, self._linear, self._neurons._replace(**own), *rest
+
+        def lead() -> None:
+            with ThreadPoolExecutor(len(self._shares)) as team:
+                list(team.map(lambda share: self._run(*arguments(share)), self._shares))
+
+        # Ctrl-C strikes only the main thread. Started from another, the team is never left short.
+        with ThreadPoolExecutor(1) as leader:
+            leader.submit(lead).result()
 
     def names(self) -> list[str]:
         return self._arrays.names()
@@ -107,86 +141,8 @@ class ReferenceDevice:
 
     @property
     def _changing(self) -> State:
-        fields = *NamedArrays.FIELDS, "hold", *["adaptation"] * bool(self._netlist.adaptation.size)
+        fields = [
+            name for name in PER_NEURON if name != "adaptation" or self._netlist.adaptation.size
+        ]
         neurons = {name: getattr(self._neurons, name) for name in fields}
         return neurons | {"signals": self._signals, "step": self._step}
-
-
-def pack_rows(netlist: Netlist) -> kernel.Rows:
-    stages = [stage for stage in (*netlist.stages, netlist.carry) if isinstance(stage, LinearStage)]
-    matrix = vstack([stage.matrix for stage in stages], format="csr")
-    matrix.sort_indices()
-    targets = np.concatenate([np.arange(stage.start, stage.stop) for stage in stages])
-    starts, columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
-    return kernel.Rows(starts, columns, matrix.data, targets, np.empty(len(targets)))
-
-
-def pack_neurons(netlist: Netlist, float_type: type) -> kernel.Neurons:
-    blocks = netlist.blocks
-    table = np.zeros(len(blocks), kernel.BLOCK)
-    constants: Array = np.zeros((len(blocks), MOST_CONSTANTS), float_type)
-    places: list[int] = []
-    for index, block in enumerate(blocks):
-        model, own = block.neuron.step_rule(netlist.dt)
-        constants[index, : len(own)] = own
-        counts = {"reads": len(block.reads), "writes": len(block.writes)}
-        fields = vars(block) | counts | {"model": model, "places_at": len(places)}
-        table[index] = tuple(fields[name] for name in kernel.BLOCK_FIELDS)
-        places += [*block.reads, *block.writes]
-    widest = max((max(b.size, len(b.reads), len(b.writes)) for b in blocks), default=0)
-    return kernel.Neurons(
-        blocks=table,
-        places=np.array(places, np.int64),
-        constants=constants,
-        **{
-            name: getattr(netlist, name).astype(float_type)
-            for name in (*NamedArrays.FIELDS, "hold", "adaptation")
-        },
-        scratch=np.empty((3, widest), float_type),
-        fired=np.empty(widest, np.uint32),
-    )
-
-
-def pack_plasticity(netlist: Netlist) -> kernel.Plasticity:
-    """The lessons, and after them the stages."""
-    lessons = netlist.lessons
-    stages = [lesson.stage for lesson in lessons]
-    stages += [stage for stage in netlist.stages if isinstance(stage, PlasticStage)]
-    entries = np.zeros(len(stages), kernel.PLASTIC_ENTRY)
-    for entry, stage in zip(entries, stages, strict=True):
-        entry["rows"], entry["columns"] = stage.node.size_out, stage.node.size_in
-        entry["x"], entry["y"], entry["weights"] = stage.x, stage.y, stage.weights
-    constants = [np.zeros(0)]
-    for entry, lesson in zip(entries, lessons, strict=False):
-        shape = lesson.stage.node.size_out, lesson.stage.node.size_in
-        entry["rule"], entry["gate"], entry["memory"] = (
-            lesson.rule.number,
-            lesson.gate,
-            lesson.memory,
-        )
-        entry["constants_at"] = sum(map(len, constants))
-        entry["posts"] = list(lesson.rule.ports(*shape).values())[1]
-        for field, start in zip(("pre", "post", "threshold"), lesson.ports.values(), strict=False):
-            entry[field] = start
-        constants.append(lesson.rule.constants(netlist.dt, *shape))
-    return kernel.Plasticity(entries, np.concatenate(constants))
-
-
-def pack_instructions(netlist: Netlist) -> list[tuple[Indices, CallStage | None]]:
-    """A step's instructions, cut wherever Python has to be called."""
-    stretches: list[tuple[Indices, CallStage | None]] = []
-    pending = [(kernel.READ_INPUTS, 0, 0)] if netlist.inputs else []
-    row, block, entry = 0, 0, len(netlist.lessons)
-    for stage in (*netlist.stages, netlist.carry):
-        if stage is netlist.carry:
-            pending += [(kernel.RECORD, 0, 0), (kernel.LEARN, 0, len(netlist.lessons))]
-        if isinstance(stage, LinearStage):
-            pending.append((kernel.LINEAR, row, row := row + stage.matrix.shape[0]))
-        elif isinstance(stage, NeuronStage):
-            pending.append((kernel.NEURONS, block, block := block + len(stage.blocks)))
-        elif isinstance(stage, PlasticStage):
-            pending.append((kernel.PLASTIC, entry, entry := entry + 1))
-        else:
-            stretches.append((np.array(pending, np.int64).reshape(-1, 3), stage))
-            pending = []
-    return [*stretches, (np.array(pending, np.int64), None)]

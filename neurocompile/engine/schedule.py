@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import networkx as nx
@@ -24,6 +24,7 @@ from neurocompile.engine.netlist import (
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.learning import LEARN, MEMORY, WEIGHTS, Plastic, rule_port, teaches
+from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import (
     ADAPTATION,
     CURRENT,
@@ -39,7 +40,7 @@ from neurocompile.ir.nodes import (
     Sum,
 )
 from neurocompile.ir.synapses import Synapse, discretise
-from neurocompile.maths.arrays import Array, Indices, assemble, identity
+from neurocompile.maths.arrays import Array, Indices, assemble, diagonal, identity
 
 Piece = tuple[Indices, Indices, csr_array | Array]
 
@@ -69,7 +70,30 @@ Task = Sink | Line | str  # a name stands for the node's own work
 
 
 def schedule(circuit: Graph) -> Netlist:
-    return Scheduler(circuit).netlist()
+    return Scheduler(with_even_currents(circuit)).netlist()
+
+
+def with_even_currents(circuit: Graph) -> Graph:
+    """Kernels keep one share of a group's currents. An edge takes back what a neuron should not."""
+    groups, edges = [], []
+    for group in circuit.all(NeuronGroup):
+        if not (isinstance(group.neuron, Discrete) and np.ptp(group.neuron.current_keep)):
+            continue
+        kept, most = np.array(group.neuron.current_keep), max(group.neuron.current_keep, key=abs)
+        if group.adaptation is not None:  # The edge brings nothing in the first step.
+            groups.append(replace(group, adaptation=group.adaptation * kept / most))
+        loop = Edge(
+            source=group.name,
+            target=group.name,
+            transform=diagonal(kept - most),
+            origins=(group.origin,),
+        )
+        edges.append(replace(loop, source_port=ADAPTATION, target_port=CURRENT, delay=1))
+    return (
+        circuit.with_changed(groups).with_parts(edges=[*circuit.edges, *edges])
+        if edges
+        else circuit
+    )
 
 
 class Scheduler:

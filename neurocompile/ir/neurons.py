@@ -266,22 +266,29 @@ def measured_curve(neuron: Neuron) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Discrete(Neuron):
-    """The neuron of networks that are trained step by step: v[k] = keep v[k-1] + J[k].
+    """The neuron of networks that are trained step by step.
 
+    i[k] = current_keep i[k-1] + J[k] and v[k] = keep v[k-1] + i[k], where i is its adaptation.
     It spikes at v > 1. Then v becomes 0, or with `subtracts` loses 1; a neuron that is still above
-    1 after that needs v > 2 in the next step. `keep` is one number, or one for each neuron.
+    1 after that needs v > 2 in the next step. Each keep is one number, or one for each neuron.
     """
 
     keep: tuple[float, ...] = (1.0,)
     subtracts: bool = False
+    current_keep: tuple[float, ...] = (0.0,)
 
     spiking = True
+
+    @property
+    def adapts(self) -> bool:  # type: ignore[override]
+        return any(self.current_keep)
 
     def rates(self, current: Array) -> Array:
         raise NotImplementedError("its rate depends on the step")
 
     def step_rule(self, dt: float) -> StepRule:
-        return steps.DISCRETE, (float(self.subtracts),)
+        """The schedule makes up for neurons that keep less of their current than the most."""
+        return steps.DISCRETE, (float(self.subtracts), max(self.current_keep, key=abs))
 
     def first_hold(self, count: int) -> Array:
         return np.broadcast_to(self.keep, count).astype(float)

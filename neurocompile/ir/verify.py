@@ -218,8 +218,9 @@ def verify_per_neuron(
 ) -> None:
     for field in ("gain", "bias", "voltage", *["adaptation"] * (held.adaptation is not None)):
         require_array(origin, field, getattr(held, field), (count,))
-    if isinstance(neuron, Discrete) and len(neuron.keep) != 1:
-        require_array(origin, "keep", neuron.keep, (count,))
+    for field in ("keep", "current_keep") * isinstance(neuron, Discrete):
+        if len(shares := getattr(neuron, field)) != 1:
+            require_array(origin, field, shares, (count,))
 
 
 def verify_numbers(origin: Origin, record: Any, positive: tuple[str, ...]) -> None:

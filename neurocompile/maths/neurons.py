@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from neurocompile.maths.arrays import Array
+from neurocompile.maths.vectors import inlined
 
 SPIKING_LIF, RATE_LIF, SPIKING_RELU, RATE_RELU, RATE_SIGMOID, RATE_TANH = range(6)
 SPIKING_ADAPTIVE_LIF, RATE_ADAPTIVE_LIF, IZHIKEVICH, DISCRETE = range(6, 10)
@@ -95,7 +96,7 @@ def step_discrete(
         spikes[i] = fired
 
 
-@njit(cache=True, inline="always")
+@inlined
 def step_neurons(
     number: int,
     constants: Array,
@@ -120,6 +121,8 @@ def step_neurons(
     elif model == IZHIKEVICH:
         step_izhikevich(constants, current, voltage, adaptation, spikes)
     elif model == DISCRETE:
+        for i in range(len(current) * (constants[1] != 0)):
+            adaptation[i] = current[i] = constants[1] * adaptation[i] + current[i]
         step_discrete(constants, current, voltage, hold, spikes)
     elif model == RATE_SIGMOID:
         for i in range(len(current)):
@@ -134,7 +137,7 @@ def step_neurons(
         space_evenly(voltage, spikes)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def encode(bias: Array, encoders: Array, value: Array, current: Array) -> None:
     """current = bias + value @ encoders, for flat encoders of shape (dimensions, neurons)."""
     size, x = len(current), value[0]

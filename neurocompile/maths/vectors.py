@@ -10,6 +10,7 @@ from neurocompile.maths.arrays import Array
 reordering = njit(
     cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy", _nrt=False
 )
+inlined = njit(cache=True, forceinline=True, error_model="numpy", _nrt=False)
 
 
 @reordering
@@ -26,7 +27,7 @@ def add_scaled(long: Array, factor: float, short: Array) -> None:
         long[i] += factor * short[i]
 
 
-@njit(cache=True, inline="always")
+@inlined
 def copy(short: Array, long: Array) -> None:
     for i in range(len(short)):
         long[i] = short[i]

@@ -10,6 +10,7 @@ from neurocompile.errors import ModelError, TargetError
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.script import model_from_script
 from neurocompile.ir.graph import Graph
+from neurocompile.passes.measure_streams import measured_inputs
 from neurocompile.passes.pipeline import pipeline, run_passes, stages
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.program import Program
@@ -41,7 +42,8 @@ def compile(
     options = (saved.options if is_same_target else {}) | options
     settings = Settings(target or saved.target, fidelity or saved.fidelity, options)
     graph = declared(source, seed, inputs, rate)
-    if isinstance(source, Program) and graph.seed == source.graph.seed:
+    has_new_series = any(node.name in (inputs or {}) for node in measured_inputs(graph))
+    if isinstance(source, Program) and graph.seed == source.graph.seed and not has_new_series:
         circuit = with_signals(source.circuit, inputs, rate)
         if is_same_target and settings.fidelity == saved.fidelity:
             return Program(graph, circuit, settings, source.stored)
