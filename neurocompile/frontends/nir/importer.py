@@ -1,0 +1,181 @@
+"""From a NIR graph to a declared graph."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import networkx as nx
+import numpy as np
+
+from neurocompile.frontends.nir.conventions import Conventions, settle
+from neurocompile.frontends.nir.dynamics import neurons_name, recursion_of, scaled
+from neurocompile.frontends.nir.flows import ONE, Flow, Tap, constant, mapped, through, total
+from neurocompile.frontends.nir.parts import INTEGRATING, SPIKING, Diagram, Part
+from neurocompile.frontends.nir.reading import read_diagram
+from neurocompile.frontends.nir.shapes import with_ends, with_shapes
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, Note, inner_name, loops
+from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Input, Node, Probe, Sum
+from neurocompile.ir.signals import Steps
+from neurocompile.ir.values import Origin
+from neurocompile.ir.verify import verify
+from neurocompile.maths.arrays import diagonal, identity
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Imported(Graph):
+    """A graph that remembers the NIR nodes that it was made from, for export. Files do not."""
+
+    diagram: Diagram
+    conventions: Conventions
+    made: frozenset[Node | Edge]
+
+    saved_as: ClassVar[type] = Graph
+
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether those nodes still describe it. The data that its inputs play do not count."""
+        return self.dt == self.conventions.dt and self.made == working_parts(self)
+
+
+def working_parts(graph: Graph) -> frozenset[Node | Edge]:
+    return frozenset([*graph.edges, *(n for n in graph.nodes if not isinstance(n, Input))])
+
+
+def import_nir(model: Any, **options: Any) -> Imported:
+    """The declared graph of a `nir.NIRGraph`, or of the file at a path.
+
+    The options are `dt`, `reset`, `integration` and `r_unit`. Inputs and outputs keep their names,
+    and each spiking node gives its name to a probe of its spikes.
+    """
+    diagram, ends = with_ends(with_shapes(read_diagram(model)))
+    conventions, notes = settle(diagram, options)
+    if options.get("reset") is not None:
+        diagram = replace(diagram, parts={n: without_reset(p) for n, p in diagram.parts.items()})
+    with np.errstate(over="ignore", invalid="ignore"):  # The verifier names the node.
+        graph = Translation(diagram, conventions, notes + ends).graph()
+    verify(graph)
+    contents = graph.name, graph.dt, graph.seed, graph.nodes, graph.edges, graph.notes
+    return Imported(*contents, diagram=diagram, conventions=conventions, made=working_parts(graph))
+
+
+def without_reset(part: Part) -> Part:
+    metadata = {key: value for key, value in part.metadata.items() if key != "reset"}
+    return replace(part, fields={**part.fields, "metadata": metadata})
+
+
+class Translation:
+    """Parts with state become nodes. The linear parts between them are multiplied out."""
+
+    def __init__(self, diagram: Diagram, conventions: Conventions, notes: list[Note]) -> None:
+        self.diagram, self.conventions, self.notes = diagram, conventions, notes
+        self.nodes: list[Node] = []
+        self.edges: list[Edge] = []
+        self.leaving: dict[str, Flow] = {}
+
+    def graph(self) -> Graph:
+        diagram, parts = self.diagram, self.diagram.parts
+        held = {part.name for part in diagram.all("Input", *SPIKING, *INTEGRATING)}
+        linear = diagram.links.subgraph(parts.keys() - held)
+        held |= {name for members in loops(linear) for name in members}
+        for name in held:
+            self.leaving[name] = {self.tap_of(parts[name]): identity(parts[name].size_out)}
+        for name in nx.lexicographical_topological_sort(linear.subgraph(parts.keys() - held)):
+            self.leaving[name] = self.passed_on(parts[name])
+
+        for part in parts.values():
+            if part.kind == "Input":
+                self.nodes.append(Input(name=part.name, origin=part.origin, size=part.size_out))
+            elif part.kind in SPIKING:
+                self.add_neurons(part)
+            elif part.kind in INTEGRATING:
+                self.add_integrator(part)
+            elif part.name in held:
+                self.add_sum(part, "value", self.passed_on(part))
+            if part.kind in ("Output", *SPIKING):
+                self.nodes.append(Probe(name=part.name, origin=part.origin, size=part.size_out))
+                self.connect(self.leaving[part.name], part, part.name)
+        if any(edge.source == ONE.node for edge in self.edges):
+            always, origin = Steps(np.zeros(1), np.ones((1, 1))), Origin("constant", "bias")
+            self.nodes.append(Input(name=ONE.node, origin=origin, size=1, signal=always))
+        nodes, edges, notes = tuple(self.nodes), tuple(self.edges), tuple(self.notes)
+        return delay_feedback(Graph(diagram.name, self.conventions.dt, 0, nodes, edges, notes))
+
+    def tap_of(self, part: Part) -> Tap:
+        if part.kind in SPIKING:
+            return Tap(neurons_name(part.name), SPIKES)
+        return Tap(part.name if part.kind == "Input" else inner_name(part.name, "value"))
+
+    def arriving(self, part: Part) -> Flow:
+        return total(self.leaving[name] for name in sorted(self.diagram.links.pred[part.name]))
+
+    def passed_on(self, part: Part) -> Flow:
+        return through(part, self.arriving(part), self.conventions.dt, self.notes)
+
+    def connect(self, flow: Flow, part: Part, target: str, port: str = VALUE) -> None:
+        self.edges += [
+            Edge(
+                source=tap.node,
+                source_port=tap.port,
+                target=target,
+                target_port=port,
+                transform=matrix.sorted_indices(),
+                delay=tap.delay,
+                origins=(part.origin,),
+            )
+            for tap, matrix in flow.items()
+        ]
+
+    def add_sum(self, part: Part, role: str, *flows: Flow) -> None:
+        name = inner_name(part.name, role)
+        self.nodes.append(Sum(name=name, origin=part.origin, size=part.size_out))
+        self.connect(total(flows), part, name)
+
+    def add_integrator(self, part: Part) -> None:
+        steps = recursion_of(part, self.conventions, self.notes)
+        flow = mapped(self.arriving(part), diagonal(steps.gain), part)
+        if steps.current_keep.any():
+            current = Tap(inner_name(part.name, "current"))
+            kept = {current._replace(delay=1): diagonal(steps.current_keep)}
+            self.add_sum(part, "current", flow, kept)
+            flow = {current: identity(part.size_in)}
+        kept = {self.tap_of(part)._replace(delay=1): diagonal(steps.keep)}
+        self.add_sum(part, "value", flow, kept, constant(steps.drift))
+
+    def add_neurons(self, part: Part) -> None:
+        neurons, flow = scaled(part, self.conventions, self.notes), self.arriving(part)
+        bias = flow.pop(ONE).toarray()[:, 0] if ONE in flow else np.zeros(part.size_in)
+        self.nodes.append(neurons.population(bias))
+        # A reset that is not below the threshold is made up in the step after the spike. What the
+        # current would keep of that is taken back in the step after that.
+        steps, spikes = neurons.recursion, self.tap_of(part)
+        kick = steps.keep * neurons.restart
+        restart = {
+            spikes._replace(delay=1): diagonal(kick),
+            spikes._replace(delay=2): diagonal(-steps.current_keep * kick),
+        }
+        flow = total([mapped(flow, diagonal(steps.gain), part), restart])
+        self.connect(flow, part, spikes.node, CURRENT)
+
+
+def delay_feedback(graph: Graph) -> Graph:
+    """In each loop with no delay, what returns to the members nearest an input takes a step."""
+    inputs = [node.name for node in graph.all(Input) if node.name != ONE.node]
+    layers = nx.bfs_layers(graph.network, inputs)
+    depth = {name: index for index, layer in enumerate(layers) for name in layer}
+    instant, feedback = graph.linked_by(lambda edge: not edge.delay), []
+    while found := loops(instant):
+        for members in found:
+            depths = {name: depth.get(name, np.inf) for name in members}
+            nearest = min(depths.values())
+            feedback += [e for e in instant.subgraph(members).edges if depths[e[1]] == nearest]
+        instant.remove_edges_from(feedback)
+    notes = [
+        Note(graph[target].origin, f"feedback from '{graph[source].origin.name}' takes one step")
+        for source, target in sorted(feedback)
+    ]
+    late = set(feedback)
+    edges = [
+        replace(edge, delay=edge.delay or 1) if (edge.source, edge.target) in late else edge
+        for edge in graph.edges
+    ]
+    return graph.with_parts(edges=edges, notes=notes)
