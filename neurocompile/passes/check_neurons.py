@@ -19,8 +19,8 @@ def check_neurons(graph: Graph, context: Context) -> Graph:
                     f"{population.origin}: this target has no rate neurons.\n"
                     "Use spiking ones, or compile with fidelity='intent', which swaps them in."
                 )
-            tuning = replace(population.tuning, neuron=neuron.as_spiking())
-            changed.append(replace(population, tuning=tuning))
+            neuron = neuron.as_spiking()
+            changed.append(replace(population, tuning=replace(population.tuning, neuron=neuron)))
         traits.check_neuron(population.origin, neuron, graph.dt)
         for edge in graph.edges_into(population.name):
             traits.check_edge(edge, graph.dt)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, inner_name, upstream
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box
@@ -17,6 +18,8 @@ from neurocompile.maths.arrays import identity
 from neurocompile.target import Traits
 
 BEFORE, TARGET, AFTER = range(3)
+# What the host works out from the spikes of one step is mostly noise.
+NOISY_HEADROOM = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +109,8 @@ def bounds_of(node: Node, port: str, sent: csr_array) -> dict[str, Any]:
         return dict.fromkeys(("range", "limits"), node.range_through(port, sent))
     if isinstance(node, Host):
         return {"range": node.range, "limits": node.limits}
+    if isinstance(node, Plastic) and port == VALUE and node.range is not None:
+        return {"range": node.range, "limits": node.range.with_zero().widened(NOISY_HEADROOM)}
     if isinstance(node, Map) and (values := node.function.values) is not None:
         known = node.function.known_range
         seen = np.vstack([values, known.widened(1.5).low, known.widened(1.5).high])

@@ -8,9 +8,9 @@ import numpy as np
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.neurons import LIF, Neuron
-from neurocompile.ir.nodes import CURRENT, SPIKES, VOLTAGE, NeuronGroup, Population
-from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.neurons import LIF, Neuron, ReLU
+from neurocompile.ir.nodes import ADAPTATION, CURRENT, SPIKES, VOLTAGE, NeuronGroup, Population
+from neurocompile.ir.synapses import Filter, Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.target import Traits
@@ -45,6 +45,12 @@ class LoihiTraits(Traits):
             )
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
+        if not isinstance(neuron, LIF | ReLU):
+            raise TargetError(
+                f"{origin}: Loihi's compartments cannot act as {neuron}.\nUse LIF or ReLU neurons."
+            )
+        if isinstance(neuron, LIF) and neuron.min_voltage:
+            raise TargetError(f"{origin}: Loihi has no min_voltage but 0.\nUse that.")
         membrane = Membrane.of(neuron, dt)
         if isinstance(neuron, LIF) and not membrane.decay_v:
             raise TargetError(
@@ -58,10 +64,14 @@ class LoihiTraits(Traits):
             )
 
     def check_edge(self, edge: Edge, dt: float) -> None:
-        if edge.source_port == VOLTAGE:
+        if edge.source_port in (VOLTAGE, ADAPTATION):
             raise TargetError(
                 f"{edge.origin}: on Loihi only spikes pass between neurons, and never a voltage.\n"
                 "Connect from the population or its spikes."
+            )
+        if isinstance(edge.synapse, Filter):
+            raise TargetError(
+                f"{edge.origin}: Loihi has no such filter.\nUse a low-pass or an alpha synapse."
             )
         if edge.synapse and edge.synapse.tau < dt * (1 - 1e-9):
             raise TargetError(
