@@ -11,9 +11,13 @@ if TYPE_CHECKING:
     from neurocompile.ir.learning import BCM, PES, RLS, LegendrePredictor, Oja, Voja
     from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Regular, ReLU, Sigmoid, Tanh
     from neurocompile.ir.synapses import Alpha, Filter, Lowpass
+    from neurocompile.ir.temporal import Mixed, TemporalTuning
     from neurocompile.library import signals
     from neurocompile.library.anomaly import anomaly_detector
-    from neurocompile.library.delay import delay_network
+    from neurocompile.library.delay import delay_network, fourier_network, window_readout
+    from neurocompile.library.lmu import legendre_memory_unit
+    from neurocompile.library.predictor import legendre_predictor
+    from neurocompile.library.temporal import temporal_population, time_cells
     from neurocompile.maths.htm import formulas
     from neurocompile.nengo_backend.simulator import Simulator
     from neurocompile.runtime.check import check
@@ -59,6 +63,14 @@ _HOMES = {
     "sweep": "sweeps.api",
     "Interrupted": "runtime.interrupts",
     "Simulator": "nengo_backend.simulator",
+    "Mixed": "ir.temporal",
+    "TemporalTuning": "ir.temporal",
+    "fourier_network": "library.delay",
+    "window_readout": "library.delay",
+    "temporal_population": "library.temporal",
+    "time_cells": "library.temporal",
+    "legendre_memory_unit": "library.lmu",
+    "legendre_predictor": "library.predictor",
 }
 
 __all__ = [
@@ -76,6 +88,7 @@ __all__ = [
     "Izhikevich",
     "LegendrePredictor",
     "Lowpass",
+    "Mixed",
     "Model",
     "ModelError",
     "Oja",
@@ -89,16 +102,23 @@ __all__ = [
     "Stepper",
     "Tanh",
     "TargetError",
+    "TemporalTuning",
     "Voja",
     "anomaly_detector",
     "check",
     "compile",
     "delay_network",
     "formulas",
+    "fourier_network",
+    "legendre_memory_unit",
+    "legendre_predictor",
     "load",
     "save",
     "signals",
     "sweep",
+    "temporal_population",
+    "time_cells",
+    "window_readout",
     "with_options",
 ]
 

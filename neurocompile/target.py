@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
@@ -48,6 +49,10 @@ class Traits:
 
     def check_edge(self, edge: Edge, dt: float) -> None:
         """Raise TargetError for an edge into neurons that it cannot hold."""
+
+    def learns(self, graph: Graph, node: Plastic) -> bool:
+        """Whether, though it has no arithmetic, its own synapses can hold this node."""
+        return False
 
     def realise(self, synapse: Lowpass, dt: float) -> Lowpass:
         """The nearest filter that its neurons can have."""

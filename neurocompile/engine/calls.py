@@ -39,7 +39,8 @@ def call(node: Host | Map, time: float, value: Array) -> Array:
             f"{node.origin}: its function gave {result} at t = {time:g} s.\n"
             "It must give finite numbers."
         )
-    assert isinstance(node, Host) and limits and (place := limits.first_outside(result[None]))
+    place = limits.first_outside(result[None]) if limits else None
+    assert isinstance(node, Host) and place
     raise RunError(
         f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of "
         f"its range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurocompile.errors import ModelError
 from neurocompile.frontends import arguments
 from neurocompile.frontends.anomaly import AnomalyBuilder
 from neurocompile.frontends.inputs import as_signal
 from neurocompile.frontends.learning import LearningBuilder
 from neurocompile.frontends.ports import Port
+from neurocompile.frontends.temporal import as_feedback, as_tuning
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import (
     CURRENT,
@@ -26,7 +26,8 @@ from neurocompile.ir.nodes import (
     Sum,
     Tuning,
 )
-from neurocompile.ir.synapses import Lowpass, Synapse
+from neurocompile.ir.synapses import Synapse
+from neurocompile.ir.temporal import Mixed, TemporalTuning
 from neurocompile.ir.values import Origin
 from neurocompile.ir.verify import require, verify_edge, verify_node
 from neurocompile.maths.arrays import Array
@@ -100,7 +101,8 @@ class Model(AnomalyBuilder, LearningBuilder):
         *,
         neurons: int,
         range: Range | None = None,
-        synapse: Lowpass | float | None = None,
+        synapse: Synapse | Mixed | float | None = None,
+        tuning: TemporalTuning | None = None,
         neuron: Neuron | str = "lif",
         max_rates: Spread | None = None,
         intercepts: Spread | None = None,
@@ -108,7 +110,8 @@ class Model(AnomalyBuilder, LearningBuilder):
         """dx/dt = A x + B u, y = C x + D u, in `neurons` neurons in all. By default y = x.
 
         `range` promises the range of x; a block that can grow without bound needs one, unless it
-        stays within (-1, 1). `synapse` is the low-pass filter that the feedback passes through.
+        stays within (-1, 1). `synapse` is the filter that the feedback passes through. `tuning`
+        gives each neuron a temporal encoder.
         """
         origin = self._origin("lti", name)
         a = np.atleast_2d(arguments.as_numbers(origin, "A", A))
@@ -119,13 +122,13 @@ class Model(AnomalyBuilder, LearningBuilder):
         d = arguments.as_numbers(origin, "D", 0 if D is None else D)
         if d.ndim < 2 and (d.size == len(c) * b.shape[1] or not d.any()):
             d = np.resize(d, (len(c), b.shape[1]))
-        feedback = arguments.as_synapse(origin, synapse)
-        if not isinstance(feedback, Lowpass | None):
-            raise ModelError(f"{origin}: its synapse is {feedback}.\nUse a low-pass filter.")
-        tuning = self._tuning(origin, neurons, neuron, max_rates, intercepts, None)
+        feedback, temporal = as_feedback(origin, synapse), as_tuning(origin, tuning, b.shape[-1])
+        spatial = self._tuning(origin, neurons, neuron, max_rates, intercepts, None)
         bounds = arguments.as_range(origin, range, len(a))
         block = Lti(name=name, origin=origin, A=a, B=b, C=c, D=d, neurons=neurons)
-        return self._add(replace(block, tuning=tuning, synapse=feedback, range=bounds))
+        return self._add(
+            replace(block, tuning=spatial, temporal=temporal, synapse=feedback, range=bounds)
+        )
 
     def segments(
         self,

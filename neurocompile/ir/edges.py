@@ -33,6 +33,8 @@ class Edge:
     delay: int = 0
     hops: int = 0
     decoders: Array | None = None  # (neurons, the transform's columns)
+    is_fitted: bool = False  # its weights were solved for this very filter: no pass retimes it
+    is_prompt: bool = False  # its filter acts within the step, even under literal fidelity
 
     @property
     def origin(self) -> Origin:

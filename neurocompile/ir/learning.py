@@ -142,6 +142,7 @@ class Plastic(Node):
     rules: tuple[Rule, ...]
     weights: Array | None = None
     range: Box | None = None
+    is_held: bool = False  # set by a pass: the target's own synapses hold and teach it
 
     @property
     def inputs(self) -> dict[str, int]:

@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.neurons import LIF, Neuron
 from neurocompile.ir.signals import Signal
-from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.synapses import Synapse
+from neurocompile.ir.temporal import Dynamics, Mixed, TemporalTuning
 from neurocompile.ir.values import CODE, Box, Function, Origin, Uniform
 from neurocompile.maths.arrays import Array, Indices, assemble
 
@@ -85,6 +86,7 @@ class Sum(Node):
     """y = x: passes on what arrives, within the step."""
 
     size: int
+    range: Box | None = None  # filled in by a pass, for a target that has to code its value
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -104,6 +106,7 @@ class Host(Node):
     call: Callable[[float, Array], Any] | None = field(default=None, metadata=CODE)
     range: Box | None = None
     limits: Box | None = None
+    holds_neurons: bool = False  # it steps neurons of a kind that only Python knows
 
     @property
     def inputs(self) -> dict[str, int]:
@@ -205,6 +208,7 @@ class Population(Node):
     radius: float | None = None
     range: Box | None = None
     built: Built | None = None
+    dynamics: Dynamics | None = None  # if `solve_currents` is to find its feedback
     # Filled in by passes: the sets of dimensions that share neurons, and what they are tuned to.
     clusters: tuple[Indices, ...] | None = None
     domain: Domain | None = None
@@ -231,8 +235,9 @@ class Lti(Node):
     D: Array
     neurons: int
     tuning: Tuning = field(default_factory=Tuning)
-    synapse: Lowpass | None = None
+    synapse: Synapse | Mixed | None = None
     range: Box | None = None
+    temporal: TemporalTuning | None = None
 
     @property
     def inputs(self) -> dict[str, int]:

@@ -31,6 +31,7 @@ from neurocompile.ir.nodes import (
 from neurocompile.ir.signals import Table
 from neurocompile.ir.stateful import ARRIVALS, Stateful, carries_gaps
 from neurocompile.ir.synapses import Filter, Synapse
+from neurocompile.ir.temporal import Mixed
 from neurocompile.ir.values import Box, Origin, Uniform
 
 MOST_NEURONS = 10**8
@@ -147,8 +148,19 @@ def _(node: Lti) -> None:
     require_array(node.origin, "D", node.D, (outputs, inputs))
     require_range(node.origin, node.range, states)
     verify_tuning(node.origin, node.tuning, node.neurons, states)
-    if node.synapse is not None:
+    if isinstance(node.synapse, Mixed):
+        require_count(node.origin, "the number of time constants", len(node.synapse.taus), most=16)
+        for tau in node.synapse.taus:
+            require_positive(node.origin, "a time constant", tau)
+    elif node.synapse is not None:
         verify_synapse(node.origin, node.synapse)
+        smooths = not isinstance(node.synapse, Filter) or node.synapse.is_smoothing
+        way_out = "Use a stable analog filter with more poles than zeros, and a gain of 1"
+        require(smooths, node.origin, "its synapse holds no state", way_out)
+    if node.temporal and node.temporal.radius is not None:
+        require_positive(node.origin, "radius", node.temporal.radius)
+    if node.temporal and (encoders := node.temporal.encoders) is not None:
+        verify_tuning(node.origin, Tuning(encoders=encoders), node.neurons, states)
 
 
 @verify_node.register

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, loops, upstream
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import Host, Map, NeuronGroup
 from neurocompile.ir.stateful import Stateful
 from neurocompile.target import Context
@@ -16,6 +17,7 @@ from neurocompile.target import Context
 def add_hops(graph: Graph, context: Context) -> Graph:
     traits = context.traits
     groups = {node.name for node in graph.all(NeuronGroup)}
+    groups |= {node.name for node in graph.all(Plastic) if node.is_held}
     behind_neurons, before_neurons = (
         downstream(graph.network, groups),
         upstream(graph.network, groups),
@@ -36,7 +38,7 @@ def add_hops(graph: Graph, context: Context) -> Graph:
 
     def steps_needed(edge: Edge) -> int:
         joins_neurons = edge.source in fed_by_neurons and edge.target in before_neurons
-        filter_takes_a_step = edge.synapse is not None and (
+        filter_takes_a_step = may_wait(edge) and (
             context.is_literal or joins_neurons or edge.target in in_loops_without_neurons
         )
         leaves_for_host = edge.source in groups and edge.target in on_the_way_back
@@ -45,7 +47,11 @@ def add_hops(graph: Graph, context: Context) -> Graph:
 
     def with_hops(edge: Edge) -> Edge:
         # A declared delay can do for the hops, except for the step that a literal filter adds.
-        added = int(context.is_literal and edge.synapse is not None)
+        added = int(context.is_literal and may_wait(edge))
         return replace(edge, hops=max(steps_needed(edge) - edge.delay, added))
 
     return graph.with_parts(edges=map(with_hops, graph.edges))
+
+
+def may_wait(edge: Edge) -> bool:
+    return edge.synapse is not None and not edge.is_prompt

@@ -12,6 +12,7 @@ It makes no difference whether the loop was an LTI block or was written by hand.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -52,7 +53,8 @@ def feedback_filters(graph: Graph) -> Iterator[dict[str, Lowpass]]:
     def is_feedback(edge: Edge) -> bool:
         is_decoded = edge.source_port == edge.target_port == VALUE
         in_neurons = all(isinstance(graph[end], NeuronGroup) for end in (edge.source, edge.target))
-        return is_decoded and in_neurons and isinstance(edge.synapse, Lowpass) and not edge.delay
+        is_open = isinstance(edge.synapse, Lowpass) and not (edge.delay or edge.is_fitted)
+        return is_decoded and in_neurons and is_open
 
     for members in loops(graph.linked_by(is_feedback)):
         inside, filters = set(members), {}
@@ -65,9 +67,7 @@ def feedback_filters(graph: Graph) -> Iterator[dict[str, Lowpass]]:
 class Loop:
     def __init__(self, graph: Graph, filters: dict[str, Lowpass], context: Context) -> None:
         self.graph, self.context = graph, context
-        self.members = {
-            group.name: group for group in graph.all(NeuronGroup) if group.name in filters
-        }
+        self.members = {name: cast(NeuronGroup, graph[name]) for name in filters}
         self.places = consecutive({name: group.dimensions for name, group in self.members.items()})
         self.declared = filters
         self.realised = {
@@ -97,7 +97,7 @@ class Loop:
 
     def is_feedback(self, edge: Edge) -> bool:
         is_decoded = edge.source_port == edge.target_port == VALUE
-        return is_decoded and edge.source in self.members and not edge.delay
+        return is_decoded and edge.source in self.members and not (edge.delay or edge.is_fitted)
 
     def per_dimension(self, values: dict[str, float]) -> Array:
         return np.concatenate(

@@ -3,14 +3,15 @@
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
-from neurocompile.ir.nodes import NEURON_PORTS, Population, Sum
+from neurocompile.ir.nodes import NEURON_PORTS, Host, Population, Sum
 from neurocompile.target import Context
 
 
 def drop_neurons(graph: Graph, context: Context) -> Graph:
-    if edge := next(filter(needs_neurons, graph.edges), None):
+    with_neurons: list[Edge | Host] = [node for node in graph.all(Host) if node.holds_neurons]
+    if part := next(filter(needs_neurons, graph.edges), next(iter(with_neurons), None)):
         raise TargetError(
-            f"{edge.origin}: it deals with single neurons, and the ideal has none.\n"
+            f"{part.origin}: it deals with single neurons, and the ideal has none.\n"
             "Use the target 'reference'."
         )
     notes = [

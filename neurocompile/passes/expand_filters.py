@@ -44,7 +44,7 @@ def expand_filters(graph: Graph, context: Context) -> Graph:
                 target=edge.target,
                 target_port=edge.target_port,
                 transform=csr_array(output),
-                delay=int(waits),
+                delay=int(waits and not edge.is_prompt),
             ),
         ]
     return graph.with_changed(sums).with_parts(edges=edges) if sums else graph

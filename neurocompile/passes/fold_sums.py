@@ -91,5 +91,7 @@ def joined(first: Edge, second: Edge) -> Edge:
         synapse=first.synapse or second.synapse,
         delay=first.delay + second.delay,
         decoders=first.decoders,
+        is_prompt=first.is_prompt or second.is_prompt,
+        is_fitted=first.is_fitted or second.is_fitted,
         origins=tuple(dict.fromkeys(declared_first)),
     )

@@ -53,7 +53,23 @@ ASSUMED_MARGIN = 1.15
 
 
 def infer_ranges(graph: Graph, context: Context) -> Graph:
-    return Inference(graph, context).result()
+    if not is_all_given(graph, context):
+        return Inference(graph, context).result()
+    return graph.with_changed(
+        replace(node, domain=domains.domain_of(node, Box.unit(node.dimensions), False, context))
+        for node in graph.all(Population)
+    )
+
+
+def is_all_given(graph: Graph, context: Context) -> bool:
+    """Whether nothing is left to tune, solve or code. The user's functions then go uncalled."""
+    return (
+        context.is_literal
+        and context.traits.has_arithmetic
+        and not (graph.all(Map) or graph.all(Stateful))
+        and all(node.built for node in graph.all(Population))
+        and all(edge.decoders is not None for edge in graph.edges if edge.function)
+    )
 
 
 def spread_of(box: Box, startup: float = 0.0) -> Spread:
@@ -100,6 +116,9 @@ class Inference:
             elif isinstance(node, Population) and node.range is not None:
                 self.assume(node, node.range)
         self.settle([node.name for node in graph.nodes if isinstance(node, Population | Sum | Map)])
+        if not self.context.traits.has_arithmetic:
+            for node in graph.all(Sum):
+                self.nodes[node.name] = replace(node, range=box_of(self.spreads[node.name]))
         edges = [replace(e, function=self.functions[e]) if e.function else e for e in graph.edges]
         return graph.with_changed(self.nodes.values()).with_parts(edges=edges, notes=self.notes)
 

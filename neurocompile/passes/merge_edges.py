@@ -15,7 +15,7 @@ def merge_edges(graph: Graph, context: Context) -> Graph:
         key = (
             edge
             if edge.function
-            else (*ends, edge.synapse, edge.delay, edge.hops, id(edge.decoders))
+            else (*ends, edge.synapse, edge.delay, edge.hops, id(edge.decoders), edge.is_prompt)
         )
         if (twin := merged.get(key)) is not None:
             origins = tuple(dict.fromkeys(twin.origins + edge.origins))

@@ -34,6 +34,7 @@ from neurocompile.passes.rate_false_matches import rate_false_matches
 from neurocompile.passes.realise_filters import realise_filters
 from neurocompile.passes.release_built import release_built
 from neurocompile.passes.sample_tuning import sample_tuning
+from neurocompile.passes.solve_currents import solve_currents
 from neurocompile.passes.solve_decoders import solve_decoders
 from neurocompile.target import Context, Pass, Target
 
@@ -61,6 +62,7 @@ TO_NEURONS: list[Pass] = [
     infer_ranges,
     guard_ranges,
     integrate_loops,
+    solve_currents,
     sample_tuning,
     add_hops,
     imitate_faster_filters,

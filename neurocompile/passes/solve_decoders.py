@@ -123,7 +123,8 @@ def with_given(
     for edge in readers:
         if edge.decoders is None:
             continue
-        extent = edge.function.known_range if edge.function else group.domain.box
+        function = edge.function
+        extent = (function.range or Box.unit(function.size)) if function else group.domain.box
         entries[edge] = used, outputs = used_columns(edge.transform), []
         for index in used:
             column = edge.decoders[:, index]

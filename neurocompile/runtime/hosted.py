@@ -1,14 +1,14 @@
 """A target with the reference engine beside it, for the parts of a circuit that it cannot hold."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 from numpy.typing import NDArray
 
 from neurocompile.engine.layer import LayerProcess
 from neurocompile.engine.process import LowerLayer
-from neurocompile.engine.reference import Reference
+from neurocompile.engine.reference import Reference, ReferenceDevice
 from neurocompile.engine.stateful import StatefulDevice
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.stateful import Stateful
@@ -55,15 +55,20 @@ class HostedDevice(Relay):
         return cast(Device | None, self.runners.get(PART_NAMES[TARGET]))
 
     def names(self) -> Sequence[str]:
-        return self.target.names() if self.target else []
+        return list(self._holders)
 
     def read(self, name: str) -> NDArray[Any]:
-        assert self.target is not None
-        return self.target.read(name)
+        return self._holders[name].read(name)
 
     def write(self, name: str, values: NDArray[Any]) -> None:
-        assert self.target is not None
-        self.target.write(name, values)
+        self._holders[name].write(name, values)
+
+    @cached_property
+    def _holders(self) -> dict[str, Device]:
+        """Weights that learn may lie on the host."""
+        on_host = [runner for runner in self.leaves() if isinstance(runner, ReferenceDevice)]
+        devices: list[Device] = [*([self.target] if self.target else []), *on_host]
+        return {name: device for device in devices for name in device.names()}
 
     def meter(self) -> Meter:
         meters = [self.target.meter()] if isinstance(self.target, Metered) else []
