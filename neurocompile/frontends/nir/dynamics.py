@@ -6,7 +6,7 @@ import numpy as np
 
 from neurocompile.frontends.nir.conventions import Conventions
 from neurocompile.frontends.nir.parts import Part
-from neurocompile.ir.graph import Note, inner_name
+from neurocompile.ir.graph import Note
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import Built, Population, Tuning
 from neurocompile.maths.arrays import Array
@@ -90,18 +90,13 @@ class Scaled:
             is_binding=True,
         )
         return Population(
-            name=neurons_name(self.part.name),
+            name=self.part.name,
             origin=self.part.origin,
             neurons=size,
             dimensions=1,
             tuning=Tuning(neuron),
             built=built,
         )
-
-
-def neurons_name(name: str) -> str:
-    """The NIR name itself goes to the probe of their spikes."""
-    return inner_name(name, "neurons")
 
 
 def compact(values: Array) -> tuple[float, ...]:

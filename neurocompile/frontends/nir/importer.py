@@ -7,11 +7,12 @@ import networkx as nx
 import numpy as np
 
 from neurocompile.frontends.nir.conventions import Conventions, settle
-from neurocompile.frontends.nir.dynamics import neurons_name, recursion_of, scaled
+from neurocompile.frontends.nir.dynamics import recursion_of, scaled
 from neurocompile.frontends.nir.flows import ONE, Flow, Tap, constant, mapped, through, total
 from neurocompile.frontends.nir.parts import INTEGRATING, SPIKING, Diagram, Part
 from neurocompile.frontends.nir.reading import read_diagram
 from neurocompile.frontends.nir.shapes import with_ends, with_shapes
+from neurocompile.frontends.nir.stored_inputs import input_of
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name, loops
 from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Input, Node, Probe, Sum
@@ -84,7 +85,7 @@ class Translation:
 
         for part in parts.values():
             if part.kind == "Input":
-                self.nodes.append(Input(name=part.name, origin=part.origin, size=part.size_out))
+                self.nodes.append(input_of(part))
             elif part.kind in SPIKING:
                 self.add_neurons(part)
             elif part.kind in INTEGRATING:
@@ -92,8 +93,7 @@ class Translation:
             elif part.name in held:
                 self.add_sum(part, "value", self.passed_on(part))
             if part.kind in ("Output", *SPIKING):
-                self.nodes.append(Probe(name=part.name, origin=part.origin, size=part.size_out))
-                self.connect(self.leaving[part.name], part, part.name)
+                self.add_probe(part)
         if any(edge.source == ONE.node for edge in self.edges):
             always, origin = Steps(np.zeros(1), np.ones((1, 1))), Origin("constant", "bias")
             self.nodes.append(Input(name=ONE.node, origin=origin, size=1, signal=always))
@@ -102,7 +102,7 @@ class Translation:
 
     def tap_of(self, part: Part) -> Tap:
         if part.kind in SPIKING:
-            return Tap(neurons_name(part.name), SPIKES)
+            return Tap(part.name, SPIKES)
         return Tap(part.name if part.kind == "Input" else inner_name(part.name, "value"))
 
     def arriving(self, part: Part) -> Flow:
@@ -124,6 +124,16 @@ class Translation:
             )
             for tap, matrix in flow.items()
         ]
+
+    def add_probe(self, part: Part) -> None:
+        name, origin = inner_name(part.name, "probe"), part.origin
+        if part.name == "t":
+            while origin.name in self.diagram.parts:
+                origin = replace(origin, name=f"{origin.name}_")
+            text = f"its probe is named '{origin.name}', since results keep their times as 't'"
+            self.notes.append(Note(part.origin, text))
+        self.nodes.append(Probe(name=name, origin=origin, size=part.size_out))
+        self.connect(self.leaving[part.name], part, name)
 
     def add_sum(self, part: Part, role: str, *flows: Flow) -> None:
         name = inner_name(part.name, role)
