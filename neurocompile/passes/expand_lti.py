@@ -1,7 +1,8 @@
 """Rewrites each LTI block as a population that feeds back through a low-pass synapse.
 
 With feedback I + tau A and input tau B the two are the same continuous system, so nothing of the
-intent is lost. `compensate_loops` later fits the loop to the target's filters and delays.
+intent is lost. `compensate_loops` later fits the loop to the target's filters and delays. Where
+the synapse, the neurons or their tuning ask for more, `solve_currents` replaces it.
 """
 
 from dataclasses import replace
@@ -15,8 +16,10 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name
 from neurocompile.ir.nodes import STATE, VALUE, Lti, Node, Population, Sum
 from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.temporal import Dynamics
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.maths.lti import quiet_basis
+from neurocompile.passes.synapse_stages import own_filter
 from neurocompile.target import Context
 
 USUAL_SYNAPSE = 0.1
@@ -32,8 +35,11 @@ def expand_lti(graph: Graph, context: Context) -> Graph:
         basis = (
             state_basis(block, graph.edges_from(block.name)) if is_free else np.eye(len(block.A))
         )
-        synapse = block.synapse or Lowpass(best_tau(block, graph.dt) if is_free else USUAL_SYNAPSE)
-        parts, wiring = expanded(block, basis, synapse)
+        chosen = block.synapse or Lowpass(best_tau(block, graph.dt) if is_free else USUAL_SYNAPSE)
+        synapse, dynamics = own_filter(chosen), None
+        if block.temporal or block.tuning.neuron.adapts or not isinstance(chosen, Lowpass):
+            dynamics = Dynamics(basis @ block.B, synapse.tau, chosen, block.temporal)
+        parts, wiring = expanded(block, basis, synapse, dynamics)
         nodes += parts
         added += wiring
         for edge in graph.edges_into(block.name):
@@ -48,7 +54,9 @@ def expand_lti(graph: Graph, context: Context) -> Graph:
     return graph.with_changed(nodes).with_parts(edges=[*edges.values(), *added], notes=notes)
 
 
-def expanded(block: Lti, basis: Array, synapse: Lowpass) -> tuple[list[Node], list[Edge]]:
+def expanded(
+    block: Lti, basis: Array, synapse: Lowpass, dynamics: Dynamics | None
+) -> tuple[list[Node], list[Edge]]:
     """The population stands for basis @ x. Sums stand for u, x and y."""
     name, origin, states = block.name, block.origin, len(block.A)
     entry, state, output = (inner_name(name, role) for role in ("input", STATE, "output"))
@@ -59,6 +67,7 @@ def expanded(block: Lti, basis: Array, synapse: Lowpass) -> tuple[list[Node], li
         dimensions=states,
         tuning=block.tuning,
         range=block.range,
+        dynamics=dynamics,
     )
     sizes = {entry: block.B.shape[1], state: states, output: len(block.C)}
     sums = [Sum(name=role, origin=origin, size=size) for role, size in sizes.items()]
@@ -86,10 +95,10 @@ def best_tau(block: Lti, dt: float) -> float:
 
 
 def state_basis(block: Lti, readers: list[Edge]) -> Array:
-    """The coordinates in which neurons hold the state. A declared range fixes them."""
+    """The coordinates in which neurons hold the state. A declared range or tuning fixes them."""
     states = len(block.A)
     with_functions = {edge.source_port for edge in readers if edge.function}
-    if block.range is not None or STATE in with_functions:
+    if block.range is not None or block.temporal or STATE in with_functions:
         return np.eye(states)
     if with_functions and np.linalg.matrix_rank(block.C) == len(block.C):
         # A function of y is decoded best from neurons that stand for y itself.

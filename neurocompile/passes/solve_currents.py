@@ -1,0 +1,234 @@
+"""Solves in current space for the weights of a block that the classic mapping does not fit.
+
+Every neuron is taken to have its tuning already. Its spikes and the input pass the synapses that
+are really there, and least squares finds the weights that give each neuron its current. If all
+neurons share their filters those weights are of low rank, and stay so: decoders, a filter and
+encoders. Only a time constant for each synapse needs full weights.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.sparse import csr_array
+
+from neurocompile.errors import TargetError
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, Note, inner_name
+from neurocompile.ir.neurons import AdaptiveLIF, Neuron
+from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Population
+from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
+from neurocompile.ir.temporal import Mixed
+from neurocompile.maths.arrays import Array, Indices, diagonal, identity
+from neurocompile.passes.current_fit import Fit, Path, Weights
+from neurocompile.passes.function_samples import required_values
+from neurocompile.passes.sample_tuning import choices, completed
+from neurocompile.passes.synapse_stages import Remainder
+from neurocompile.passes.temporal_neurons import drawn_group, rehearsed
+from neurocompile.target import Context
+
+SETTLING = 8  # time constants
+MOST_MIXED_COLUMNS = 5000  # neurons times time constants
+# A loop adds up the errors that go with its state, and the more the longer it remembers.
+LEAST_PINNING, MOST_PINNING = 3.0, 100.0
+SHORTEST_SMOOTHING, LONGEST_SMOOTHING = 0.01, 0.1  # seconds
+WORST_RESIDUAL = 0.15
+# Through this the compiler sees how large the signals get that an integer target has to carry.
+PROMPT = Path(Lowpass(0.02))
+
+
+def solve_currents(graph: Graph, context: Context) -> Graph:
+    for name in [node.name for node in graph.all(Population) if node.dynamics]:
+        graph = Block(graph, name, context).solved()
+    return graph
+
+
+def bank_of(synapse: Synapse, own: Lowpass) -> list[Synapse]:
+    """Filters by which an input can stand in for every state of the synapse."""
+    if not isinstance(synapse, Filter):
+        return [synapse, own] if isinstance(synapse, Alpha) else [synapse]
+    below = synapse.denominator
+    aboves = (np.poly1d([own.tau, 1]) ** power for power in range(len(below) - 1))
+    return [Filter(tuple(below[-1] * above.coefficients), below) for above in aboves]
+
+
+class Block:
+    """A population with its classic wiring, which says what is meant."""
+
+    def __init__(self, graph: Graph, name: str, context: Context) -> None:
+        population = graph[name]
+        assert isinstance(population, Population) and population.dynamics is not None
+        dynamics, dt = population.dynamics, graph.dt
+        self.graph, self.traits = graph, context.traits
+        self.name, self.origin, self.own = name, population.origin, Lowpass(dynamics.tau)
+        self.edge = partial(Edge, source=name, target=name, origins=(self.origin,), is_fitted=True)
+        self.classic = [edge for edge in graph.edges_into(name) if edge.target_port == VALUE]
+        self.loop = [edge for edge in self.classic if self.is_feedback(edge)]
+        self.synapses: list[Synapse] = (
+            [Lowpass(tau) for tau in dynamics.synapse.taus]
+            if isinstance(dynamics.synapse, Mixed)
+            else [dynamics.synapse]
+        )
+        self.has_full_weights = len(self.synapses) > 1 and self.traits.has_any_filter
+        self.check(population)
+
+        same = identity(population.dimensions)
+        A = sum((edge.transform for edge in self.loop), -same).toarray() / dynamics.tau
+        B = dynamics.B
+        B = orth(B) if 0 < np.linalg.matrix_rank(B) < B.shape[1] else B
+        self.to_input = np.linalg.pinv(dynamics.tau * B)
+        poles = np.linalg.eigvals(A)
+        self.smoothing = Lowpass(0.5 / max(np.abs(poles).max(), 0.5 / LONGEST_SMOOTHING))
+        memory = 1 / max(-poles.real.max(), 1e-9)
+        self.pinning = float(np.clip(memory / dynamics.tau, LEAST_PINNING, MOST_PINNING))
+        longest = max(LONGEST_SMOOTHING, *(synapse.tau for synapse in self.synapses))
+        settling = int(SETTLING * longest / dt) + 10
+        self.training = rehearsed(population, dynamics, A, B, settling, graph)
+
+        tuning = completed(population, dt, context)
+        self.group = drawn_group(population, tuning, self.training.x, graph, context)
+        wire = self.edge(transform=same, synapse=self.own)
+        self.hops = max(1, self.traits.hops(graph.with_changed([self.group]), wire, True))
+        self.notes = [choices(population, tuning)]
+        self.stages: list[Population] = []
+
+    def is_feedback(self, edge: Edge) -> bool:
+        is_own_value = (edge.source, edge.source_port) == (self.name, VALUE)
+        return is_own_value and not (edge.function or edge.delay)
+
+    def check(self, population: Population) -> None:
+        if any(edge.synapse != self.own for edge in self.classic):
+            raise TargetError(
+                f"{self.origin}: on this target all inputs of a neuron share one low-pass filter, "
+                f"and a connection to its neurons has another.\nGive that one {self.own.tau:g} s."
+            )
+        most = MOST_MIXED_COLUMNS // len(self.synapses)
+        if len(self.synapses) > 1 and population.neurons > most:
+            raise TargetError(
+                f"{self.origin}: with {len(self.synapses)} time constants it can have {most:,} "
+                "neurons, since each needs a solve of its own.\nUse fewer of either."
+            )
+
+    def solved(self) -> Graph:
+        readers = [
+            edge
+            for edge in self.graph.edges_from(self.name)
+            if edge.source_port == VALUE and edge not in self.loop
+        ]
+        taus = [edge.synapse.tau for edge in readers if edge.synapse]
+        tau = np.clip(
+            min(taus, default=PROMPT.smoothing.tau), SHORTEST_SMOOTHING, LONGEST_SMOOTHING
+        )
+        reading = Path(Lowpass(float(tau)))
+        feedback = [self.path(synapse, self.hops) for synapse in self.synapses]
+        bank = dict.fromkeys(each for s in self.synapses for each in bank_of(s, self.own))
+        intake = [self.path(synapse, 0) for synapse in bank]
+        neuron, autapses = self.without_adaptation()
+        paths = [*feedback, reading, *[PROMPT] * (not self.traits.has_any_filter)]
+        fit = Fit(self.group, neuron, self.training, paths, self.traits, self.graph.dt)
+        weights = fit.weights(feedback, intake, self.paths_taken(), self.pinning)
+        self.judge(weights.residual)
+
+        state = fit.decoders(reading, self.training.x)
+        changed = {
+            edge: replace(
+                edge, decoders=self.decoders(edge, fit, reading) if edge.function else state
+            )
+            for edge in readers
+        }
+        inputs = [changed.get(edge, edge) for edge in self.classic if edge not in self.loop]
+        edges = [changed.get(edge, edge) for edge in self.graph.edges if edge not in self.classic]
+        edges += autapses + self.recurrent(weights, fit) + self.incoming(weights, [*bank], inputs)
+        if count := sum(stage.neurons for stage in self.stages):
+            self.notes.append(f"{count} more neurons hold filters")
+        notes = [Note(self.origin, text) for text in self.notes if text]
+        graph = self.graph.with_changed([self.group, *self.stages])
+        return graph.with_parts(edges=edges, notes=notes)
+
+    def judge(self, residual: float) -> None:
+        if not residual <= WORST_RESIDUAL:
+            raise TargetError(
+                f"{self.origin}: its neurons and synapses cannot realise its tuning. The best "
+                f"weights leave a residual of {residual:.2f} of the currents that it needs.\n"
+                "Use more neurons, higher rates, fewer states, or a synapse near its time scale."
+            )
+        self.notes.append(f"solved in current space, with a residual of {residual:.2g}")
+
+    def path(self, synapse: Synapse, steps: int) -> Path:
+        if self.traits.has_any_filter:
+            return Path(self.smoothing, synapse, steps)
+        if synapse == self.own:
+            return Path(self.smoothing, self.traits.realise(self.own, self.graph.dt), steps)
+        extra = Remainder.of(synapse, self.own).extra_steps(self.hops)
+        return Path(self.smoothing, synapse, steps + extra)
+
+    def paths_taken(self) -> Indices:
+        count, rng = self.group.neurons, self.graph.random(f"{self.name} synapses")
+        if self.has_full_weights:
+            return rng.integers(len(self.synapses), size=(count, count))
+        if len(self.synapses) > 1:
+            self.notes.append("all synapses from one neuron share a time constant on this target")
+        return rng.permutation(count)[None] % len(self.synapses)
+
+    def without_adaptation(self) -> tuple[Neuron, list[Edge]]:
+        """A synapse from each neuron to itself can give back exactly what adaptation takes."""
+        neuron = self.group.neuron
+        if not isinstance(neuron, AdaptiveLIF):
+            return neuron, []
+        synapse = Lowpass(neuron.tau_n)
+        if not (self.traits.has_any_filter or synapse == self.own):
+            return neuron, []
+        self.notes.append(f"each neuron excites itself through a {neuron.tau_n:g} s synapse")
+        transform = diagonal(neuron.inc_n / self.graph.dt / self.group.gain)
+        ports = {"source_port": SPIKES, "target_port": CURRENT}
+        return neuron.unadapted, [self.edge(transform=transform, synapse=synapse, **ports)]
+
+    def decoders(self, edge: Edge, fit: Fit, path: Path) -> Array:
+        """For a function, which need be defined only where it was sampled to find its range."""
+        assert edge.function is not None and edge.function.points is not None
+        known, steps = edge.function.points, np.arange(0, len(self.training.x), fit.stride)
+        points = np.clip(
+            self.training.x[steps] @ edge.reads.T, known.min(axis=0), known.max(axis=0)
+        )
+        return fit.decoders(path, fit.at_every_step(required_values(edge.function, points), steps))
+
+    def recurrent(self, weights: Weights, fit: Fit) -> list[Edge]:
+        edges = []
+        for synapse, found in zip(self.synapses, weights.feedback, strict=True):
+            edge = partial(self.edge, synapse=synapse)
+            if self.has_full_weights:
+                full = csr_array(found.T / self.group.gain[:, None])
+                edges.append(edge(transform=full, source_port=SPIKES, target_port=CURRENT))
+            elif self.traits.has_any_filter:
+                edges.append(edge(transform=identity(self.group.dimensions), decoders=found))
+            else:
+                # What is decoded counts as lying in the range of the state.
+                carried = fit.at_every_step(fit.activities[PROMPT] @ found, fit.steps)
+                size = np.abs(carried).max(axis=0) / self.group.domain.box.peak + 1e-30
+                edges += self.staged(
+                    [edge(transform=diagonal(size), decoders=found / size)], carried
+                )
+        return edges
+
+    def incoming(self, weights: Weights, bank: list[Synapse], inputs: list[Edge]) -> list[Edge]:
+        edges = []
+        for synapse, found in zip(bank, weights.intake, strict=True):
+            port = CURRENT if self.has_full_weights else VALUE
+            matrix = found.T / self.group.gain[:, None] if self.has_full_weights else found.T
+            fitted = partial(replace, synapse=synapse, target_port=port, is_fitted=True)
+            own = [
+                fitted(edge, transform=csr_array(matrix @ (self.to_input @ edge.transform)))
+                for edge in inputs
+            ]
+            is_held = self.traits.has_any_filter or not own
+            edges += own if is_held else self.staged(own, self.training.u @ found)
+        return edges
+
+    def staged(self, edges: list[Edge], carried: Array) -> list[Edge]:
+        assert edges[0].synapse is not None
+        name = inner_name(self.name, f"synapse{len(self.stages)}")
+        remainder = Remainder.of(edges[0].synapse, self.own)
+        stages, wiring = remainder.staged(edges, name, carried, self.graph.dt)
+        self.stages += stages
+        return wiring

@@ -1,0 +1,83 @@
+"""The neurons of a block that is solved in current space, and the signal to train them on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from neurocompile.errors import InputError, ModelError
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Cluster, NeuronGroup, Population, Tuning
+from neurocompile.ir.temporal import Dynamics, TemporalTuning
+from neurocompile.maths import rehearsal
+from neurocompile.maths.arrays import Array
+from neurocompile.maths.rehearsal import Rehearsal
+from neurocompile.maths.training import unit_vectors
+from neurocompile.passes.calibration import gain_and_bias
+from neurocompile.passes.sample_tuning import drawn, sampled
+from neurocompile.target import Context
+
+FEWEST_USABLE_STEPS = 1000
+
+
+def rehearsed(
+    population: Population, dynamics: Dynamics, A: Array, B: Array, settling: int, graph: Graph
+) -> Rehearsal:
+    """The block's training, on the user's signal if there is one."""
+    origin, dt, domain = population.origin, graph.dt, population.domain
+    assert domain is not None
+    if dynamics.tuning and (signal := dynamics.tuning.training):
+        steps = signal.length(dt) or rehearsal.usual_length(A, dt)
+        steps, size = min(steps, 2 * rehearsal.MOST_STEPS), dynamics.B.shape[1]
+        try:
+            u = signal.rows(np.arange(steps), dt, size) * np.ones(size)
+        except (InputError, ValueError) as error:
+            raise ModelError(f"{origin}: in its training signal, {error}") from error
+        found = rehearsal.played(A, B, u @ np.linalg.lstsq(B, dynamics.B)[0].T, dt, settling)
+        way_out = f"Give it over {(settling + FEWEST_USABLE_STEPS) * dt:.3g} s of a usual input"
+    else:
+        rng = graph.random(f"{population.name} training")
+        found = rehearsal.invented(A, B, domain.center, domain.scale, dt, settling, rng)
+        way_out = "Use a shorter synapse, or slower dynamics"
+    if len(found.usable) < FEWEST_USABLE_STEPS or not 0 < np.abs(found.x).max() < 1e20:
+        raise ModelError(f"{origin}: its training leaves too little to solve from.\n{way_out}.")
+    return found
+
+
+def drawn_group(
+    population: Population, tuning: Tuning, x: Array, graph: Graph, context: Context
+) -> NeuronGroup:
+    """As one cluster, since the solve may decode anything from any neuron. x is in training."""
+    assert population.dynamics is not None and population.domain is not None
+    group = sampled(population, tuning, graph, context)
+    encoders = group.encoder_matrix().toarray()
+    if temporal := population.dynamics.tuning:
+        rng = graph.random(f"{population.name} encoders")
+        wanted, gain, bias = temporally_tuned(population, tuning, temporal, x, rng)
+        scale = population.domain.scale
+        encoders = context.traits.quantise(wanted * scale) / scale
+        group = replace(group, gain=gain, bias=bias)
+    neurons, dimensions = encoders.shape
+    nothing = np.zeros(0, np.int64), np.zeros((neurons, 0))
+    cluster = Cluster(0, neurons, np.arange(dimensions), encoders, *nothing)
+    return replace(group, clusters=(cluster,), lead=0.0, domain=replace(group.domain, drive=None))
+
+
+def temporally_tuned(
+    population: Population,
+    tuning: Tuning,
+    temporal: TemporalTuning,
+    x: Array,
+    rng: np.random.Generator,
+) -> tuple[Array, Array, Array]:
+    """Encoders in units of current, gains and biases."""
+    assert tuning.max_rates is not None and tuning.intercepts is not None
+    everyone, directions = slice(0, population.neurons), temporal.encoders
+    if directions is None:
+        directions = unit_vectors(rng, population.neurons, population.dimensions)
+    radius = temporal.radius
+    if radius is None:
+        seen = np.abs(x[:: -(-len(x) // 2000)] @ directions[:: -(-len(directions) // 500)].T)
+        radius = float(np.quantile(seen, rehearsal.PEAK_QUANTILE)) or 1.0
+    rates, intercepts = (drawn(s, everyone, rng) for s in (tuning.max_rates, tuning.intercepts))
+    gain, bias = gain_and_bias(tuning.neuron, rates, intercepts)
+    return gain[:, None] * directions / radius, gain, bias
