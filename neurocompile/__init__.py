@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from neurocompile.errors import Error, FileError, InputError, ModelError, RunError, TargetError
 
 if TYPE_CHECKING:
+    from neurocompile.cache import clear_cache
     from neurocompile.frontends.model import Model
+    from neurocompile.frontends.nir import import_nir
     from neurocompile.frontends.options import with_options
     from neurocompile.ir.learning import BCM, PES, RLS, LegendrePredictor, Oja, Voja
     from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Regular, ReLU, Sigmoid, Tanh
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from neurocompile.runtime.check import check
     from neurocompile.runtime.compiler import compile
     from neurocompile.runtime.interrupts import Interrupted
+    from neurocompile.runtime.nir_export import to_nir
     from neurocompile.runtime.program import Program
     from neurocompile.runtime.result import Result
     from neurocompile.runtime.saving import load, save
@@ -71,6 +74,9 @@ _HOMES = {
     "time_cells": "library.temporal",
     "legendre_memory_unit": "library.lmu",
     "legendre_predictor": "library.predictor",
+    "import_nir": "frontends.nir",
+    "to_nir": "runtime.nir_export",
+    "clear_cache": "cache",
 }
 
 __all__ = [
@@ -106,10 +112,12 @@ __all__ = [
     "Voja",
     "anomaly_detector",
     "check",
+    "clear_cache",
     "compile",
     "delay_network",
     "formulas",
     "fourier_network",
+    "import_nir",
     "legendre_memory_unit",
     "legendre_predictor",
     "load",
@@ -118,6 +126,7 @@ __all__ = [
     "sweep",
     "temporal_population",
     "time_cells",
+    "to_nir",
     "window_readout",
     "with_options",
 ]

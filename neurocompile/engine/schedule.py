@@ -7,7 +7,6 @@ from itertools import groupby
 
 import networkx as nx
 import numpy as np
-from scipy.sparse import csr_array
 
 from neurocompile.engine.netlist import (
     ABSENT,
@@ -40,9 +39,7 @@ from neurocompile.ir.nodes import (
     Sum,
 )
 from neurocompile.ir.synapses import Synapse, discretise
-from neurocompile.maths.arrays import Array, Indices, assemble, diagonal, identity
-
-Piece = tuple[Indices, Indices, csr_array | Array]
+from neurocompile.maths.arrays import Array, Indices, Piece, assemble, diagonal
 
 
 @dataclass(frozen=True)
@@ -227,9 +224,9 @@ class Scheduler:
     def line_pieces(self, line: Line) -> list[Piece]:
         advance, take_in = discretise(line.synapse, self.circuit.dt)
         rows, waiting = self.places[line], max(line.steps - 1, 0)
-        states, same = rows[waiting:], identity(rows.shape[1])
+        states, same = rows[waiting:], np.ones(rows.shape[1])
         shifted = rows[:waiting].ravel(), rows[1 : waiting + 1].ravel()
-        pieces: list[Piece] = [(*shifted, identity(shifted[0].size))] if waiting else []
+        pieces: list[Piece] = [(*shifted, np.ones(shifted[0].size))] if waiting else []
         for i, state in enumerate(states):
             pieces += [(state, other, advance[i, j] * same) for j, other in enumerate(states)]
             pieces += self.edge_pieces(line, state, take_in[i, 0])
@@ -243,17 +240,21 @@ class Scheduler:
         pieces: list[Piece] = []
         for line in self.lines[sink]:
             if line.has_state:
-                pieces.append((rows, self.places[line][0], identity(len(rows))))
+                pieces.append((rows, self.places[line][0], np.ones(len(rows))))
             else:
                 pieces += self.edge_pieces(line, rows, 1.0)
         return pieces
 
     def edge_pieces(self, line: Line, rows: Indices, scale: float) -> Iterator[Piece]:
         for edge in self.edges[line]:
-            weights, source = scale * edge.transform, self.circuit[edge.source]
-            yield rows, self.places[edge.source, edge.source_port], weights
-            if isinstance(source, NeuronGroup) and edge.source_port == DECODED:
-                yield rows, np.array([ONE]), (weights @ source.offset)[:, None]
+            source = self.circuit[edge.source]
+            yield rows, self.places[edge.source, edge.source_port], (scale, edge.transform)
+            if (
+                isinstance(source, NeuronGroup)
+                and edge.source_port == DECODED
+                and source.offset.any()
+            ):
+                yield rows, np.array([ONE]), scale * (edge.transform @ source.offset)[:, None]
 
     def linear(self, start: int, stop: int, pieces: list[Piece]) -> LinearStage:
         moved = ((rows - start, columns, matrix) for rows, columns, matrix in pieces)

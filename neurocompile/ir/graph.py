@@ -1,6 +1,7 @@
 """The one graph type, for declared models and for circuits. Passes return changed copies."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,6 +38,7 @@ class Graph:
     nodes: tuple[Node, ...] = ()
     edges: tuple[Edge, ...] = ()
     notes: tuple[Note, ...] = ()
+    is_imported: bool = False  # so that by default it gives what its source gives
 
     @cached_property
     def network(self) -> nx.MultiDiGraph:
@@ -60,10 +62,23 @@ class Graph:
         return [node for node in self.nodes if isinstance(node, kind)]
 
     def edges_into(self, name: str) -> list[Edge]:
-        return [edge for edges in self.network.pred[name].values() for edge in edges]
+        return list(self._edges_at[0].get(name, ()))
 
     def edges_from(self, name: str) -> list[Edge]:
-        return [edge for edges in self.network.succ[name].values() for edge in edges]
+        return list(self._edges_at[1].get(name, ()))
+
+    @cached_property
+    def _edges_at(self) -> tuple[dict[str, list[Edge]], dict[str, list[Edge]]]:
+        arriving, leaving = defaultdict(list), defaultdict(list)
+        for edge in self.edges:
+            arriving[edge.target].append(edge)
+            leaving[edge.source].append(edge)
+        return arriving, leaving
+
+    @cached_property
+    def links(self) -> nx.DiGraph:
+        """Which names are joined: all that most questions need, and quicker to make."""
+        return nx.freeze(self.linked_by(lambda edge: True))
 
     def linked_by(self, keep: Callable[[Edge], bool]) -> nx.DiGraph:
         """All names, joined only where an edge passes the test."""
@@ -88,7 +103,8 @@ class Graph:
 
     def with_changed(self, nodes: Iterable[Node]) -> "Graph":
         """A copy in which these nodes replace their namesakes, or are added."""
-        return self.with_parts(nodes=(self._by_name | {node.name: node for node in nodes}).values())
+        changed = {node.name: node for node in nodes}
+        return self.with_parts(nodes=(self._by_name | changed).values()) if changed else self
 
     def restricted_to(self, names: set[str]) -> "Graph":
         return self.with_parts(
@@ -128,8 +144,7 @@ def parts_in_order(links: nx.DiGraph) -> list[list[str]]:
 
 def loops(links: nx.DiGraph) -> list[list[str]]:
     """The strongly connected components that hold a cycle."""
-    return [
-        members
-        for members in parts_in_order(links)
-        if len(members) > 1 or links.has_edge(members[0], members[0])
-    ]
+    position = {name: index for index, name in enumerate(links)}
+    parts = (sorted(p, key=position.__getitem__) for p in nx.strongly_connected_components(links))
+    found = [part for part in parts if len(part) > 1 or links.has_edge(part[0], part[0])]
+    return sorted(found, key=lambda members: position[members[0]])

@@ -1,6 +1,7 @@
 """The rules that every graph keeps, whether declared, loaded from a file or left by a pass."""
 
 from functools import singledispatch
+from math import isfinite
 from numbers import Real
 from typing import Any
 
@@ -34,6 +35,7 @@ from neurocompile.ir.synapses import Filter, Synapse
 from neurocompile.ir.temporal import Mixed
 from neurocompile.ir.values import Box, Origin, Uniform
 
+NUMBERS = (float, int, np.floating, np.integer, np.bool_)
 MOST_NEURONS = 10**8
 LONGEST_DELAY, LONGEST_WINDOW = 10**6, 100  # steps
 MOST_PLASTIC_NUMBERS, MOST_PREDICTED_ORDER, MOST_TAPS = 10**9, 40, 5000
@@ -54,10 +56,20 @@ def verify(graph: Graph, verified: Graph | None = None) -> None:
         for name in (edge.source, edge.target):
             require(name in graph, edge.origin, f"there is no '{name}'", "Declare it first")
         source, target = graph[edge.source], graph[edge.target]
-        if not trusted.issuperset((edge, source, target)):
+        if edge not in trusted or not (is_same(source, verified) and is_same(target, verified)):
             verify_edge(edge, source, target)
     if not trusted.issuperset(graph.edges):
         refuse_instant_loops(graph)
+
+
+def is_same(node: Node, verified: Graph | None) -> bool:
+    """Whether, to an edge, it is the node of that name in a graph that was verified."""
+    before = verified[node.name] if verified and node.name in verified else None
+    return before is node or (
+        isinstance(node, Population | NeuronGroup)
+        and isinstance(before, Population | NeuronGroup)
+        and (node.inputs, node.outputs) == (before.inputs, before.outputs)
+    )
 
 
 def require(holds: Any, origin: Origin, fault: str, way_out: str) -> None:
@@ -78,13 +90,17 @@ def require_positive(origin: Origin, field: str, value: float) -> None:
 def require_count(
     origin: Origin, field: str, value: int, least: int = 1, most: int = MOST_NEURONS
 ) -> None:
-    holds = isinstance(value, int | np.integer) and least <= value <= most
-    require(holds, origin, f"{field} is {value!r}", f"Use a whole number from {least} to {most:,}")
+    if not (isinstance(value, int | np.integer) and least <= value <= most):
+        require(
+            False, origin, f"{field} is {value!r}", f"Use a whole number from {least} to {most:,}"
+        )
 
 
 def require_array(origin: Origin, field: str, values: Any, shape: tuple[int, ...]) -> None:
-    fault = f"{field} has shape {np.shape(values)}"
-    require(np.shape(values) == shape, origin, fault, f"It needs shape {shape}")
+    if np.shape(values) != shape:
+        raise ModelError(
+            f"{origin}: {field} has shape {np.shape(values)}.\nIt needs shape {shape}."
+        )
     require_finite(origin, field, values)
 
 
@@ -241,8 +257,8 @@ def verify_numbers(origin: Origin, record: Any, positive: tuple[str, ...]) -> No
             require_positive(origin, field, value)
         elif not isinstance(value, Neuron):
             numbers = value if isinstance(value, tuple) else (value,)
-            holds = all(isinstance(n, Real | np.bool_) and np.isfinite(n) for n in numbers)
-            require(holds, origin, f"{field} is {value!r}", "Use a finite number")
+            if not all(isinstance(n, NUMBERS) and isfinite(n) for n in numbers):
+                require(False, origin, f"{field} is {value!r}", "Use a finite number")
 
 
 def verify_neuron(origin: Origin, neuron: Neuron) -> None:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
+Piece = tuple[Indices, Indices, csr_array | Array | tuple[float, csr_array]]
 Key = TypeVar("Key")
 
 
@@ -46,23 +47,37 @@ def used_rows(matrix: csr_array) -> Indices:
     return np.unique(rows[matrix.data != 0])
 
 
-def assemble(
-    shape: tuple[int, int], pieces: Iterable[tuple[Indices, Indices, csr_array | Array]]
-) -> csr_array:
-    """Sum pieces (rows, columns, matrix), each placed at the given rows and columns."""
+def with_columns(matrix: csr_array, places: Indices, width: int) -> csr_array:
+    """With each column moved to its place. Columns of zeros may name any place."""
+    if matrix.shape[1] == width and np.array_equal(places, np.arange(width)):
+        return matrix
+    is_kept = matrix.data != 0
+    starts = np.concatenate([[0], np.cumsum(is_kept)])[matrix.indptr]
+    parts = matrix.data[is_kept], places[matrix.indices[is_kept]], starts
+    moved = csr_array(parts, shape=(matrix.shape[0], width))
+    moved.sum_duplicates()
+    return moved
+
+
+def assemble(shape: tuple[int, int], pieces: Iterable[Piece]) -> csr_array:
+    """Sum pieces (rows, columns, matrix), each placed at the given rows and columns.
+
+    A vector stands for a diagonal matrix, and a pair for a factor times a sparse one.
+    """
     all_rows, all_columns = [np.empty(0, int)], [np.empty(0, int)]
     entries: list[Array] = [np.empty(0)]
     for rows, columns, matrix in pieces:
         # Making a SciPy matrix of each small piece would take most of the time.
         if isinstance(matrix, np.ndarray):
-            all_rows.append(np.repeat(rows, len(columns)))
-            all_columns.append(np.tile(columns, len(rows)))
+            all_rows.append(rows if matrix.ndim == 1 else rows.repeat(len(columns)))
+            all_columns.append(columns if matrix.ndim == 1 else np.tile(columns, len(rows)))
             entries.append(matrix.ravel())
         else:
-            piece = matrix.tocsr()
-            all_rows.append(np.repeat(rows, np.diff(piece.indptr)))
+            factor, sparse = matrix if isinstance(matrix, tuple) else (1.0, matrix)
+            piece = sparse.tocsr()
+            all_rows.append(np.repeat(rows, piece.indptr[1:] - piece.indptr[:-1]))
             all_columns.append(columns[piece.indices])
-            entries.append(piece.data)
+            entries.append(factor * piece.data)
     places = np.concatenate(all_rows), np.concatenate(all_columns)
     whole = csr_array((np.concatenate(entries), places), shape=shape)
     whole.eliminate_zeros()

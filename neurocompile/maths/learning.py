@@ -20,7 +20,7 @@ def relax(row: Array, kept: float, factor: float, pre: Array) -> None:
 @kernel
 def step_rls(gate: float, weights: Array, pre: Array, error: Array, memory: Array) -> None:
     size = len(pre)
-    gain = memory[size * size :]
+    gain = memory[size * size : size * (size + 1)]
     for i in range(size):
         gain[i] = dot(pre, memory[i * size :])
     share = gate / (1 + gate * dot(pre, gain))

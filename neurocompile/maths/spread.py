@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, issparse
 from scipy.sparse.csgraph import connected_components
 
 from neurocompile.maths.arrays import Array, assemble, diagonal
@@ -19,6 +19,11 @@ MOST_CAUSES = 64
 # A system's state reaches its worst case only under an input that is made for the purpose. Headroom
 # holds that, so the range has to cover just this share of it, and all of the steady state.
 WORST_CASE_SHARE = 0.7
+
+# Up to this size, a dense matrix is many times quicker to work with.
+SMALL = 32
+
+Matrix = csr_array | Array
 
 new_keys = count()
 
@@ -33,19 +38,19 @@ class Spread:
     """
 
     center: Array
-    causes: dict[int, csr_array]
+    causes: dict[int, Matrix]
     settled: tuple[Array, Array]
     startup: float = 0.0
 
     @classmethod
     def between(cls, low: Array, high: Array, startup: float = 0.0) -> "Spread":
         least, most = np.minimum(low, 0), np.maximum(high, 0)
-        causes = {next(new_keys): diagonal((most - least) / 2)}
+        causes = {next(new_keys): scaling((most - least) / 2)}
         return cls((least + most) / 2, causes, ((low + high) / 2, (high - low) / 2), startup)
 
     @classmethod
     def total(cls, terms: list["Spread"], size: int) -> "Spread":
-        causes: dict[int, csr_array] = {}
+        causes: dict[int, Matrix] = {}
         sums = np.zeros((3, size))
         for term in terms:
             sums += term.center, *term.settled
@@ -61,8 +66,10 @@ class Spread:
     def half_width(self) -> Array:
         return sum((abs(m).sum(axis=1) for m in self.causes.values()), np.zeros(len(self.center)))
 
-    def mapped(self, matrix: csr_array) -> "Spread":
-        causes = {key: m for key, cause in self.causes.items() if (m := matrix @ cause).nnz}
+    def mapped(self, sparse: csr_array) -> "Spread":
+        matrix = sparse.toarray() if sparse.shape[0] * sparse.shape[1] <= SMALL**2 else sparse
+        products = {key: matrix @ cause for key, cause in self.causes.items()}
+        causes = {k: m for k, m in products.items() if (m.nnz if issparse(m) else m.any())}
         settled = matrix @ self.settled[0], abs(matrix) @ self.settled[1]
         return Spread(matrix @ self.center, causes, settled, self.startup)
 
@@ -74,7 +81,7 @@ class Spread:
     def through_system(self, A: Array, B: Array) -> "Spread | None":
         """The range of dx/dt = A x + B u, started from rest. None if it has no bound."""
         drive = csr_array(B) @ hstack(
-            [csr_array((len(self.center), 0)), *self.causes.values()], "csr"
+            [csr_array((len(self.center), 0)), *map(csr_array, self.causes.values())], "csr"
         )
         _, labels = connected_components(csr_array(A), connection="weak")
         pieces, columns = [], 0
@@ -89,6 +96,10 @@ class Spread:
         center = -np.linalg.solve(A, B @ self.center)
         causes = assemble((len(A), columns), pieces)
         return Spread(center, {next(new_keys): causes}, (center, abs(causes).sum(axis=1)), np.inf)
+
+
+def scaling(factors: Array) -> Matrix:
+    return np.diag(factors) if len(factors) <= SMALL else diagonal(factors)
 
 
 def few_columns(causes: Array) -> Array:

@@ -19,10 +19,10 @@ def add_hops(graph: Graph, context: Context) -> Graph:
     groups = {node.name for node in graph.all(NeuronGroup)}
     groups |= {node.name for node in graph.all(Plastic) if node.is_held}
     behind_neurons, before_neurons = (
-        downstream(graph.network, groups),
-        upstream(graph.network, groups),
+        downstream(graph.links, groups),
+        upstream(graph.links, groups),
     )
-    in_loops = {name for members in loops(graph.network) for name in members}
+    in_loops = {name for members in loops(graph.links) for name in members}
     without_neurons = graph.linked_by(lambda edge: not {edge.source, edge.target} & groups)
     in_loops_without_neurons = {name for members in loops(without_neurons) for name in members}
     callers = {node.name for node in graph.nodes if isinstance(node, Host | Map | Stateful)}

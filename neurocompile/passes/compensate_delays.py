@@ -31,7 +31,7 @@ def compensate_delays(graph: Graph, context: Context) -> Graph:
         # Inside a loop the ideal takes the mean over the step, which is half a step old itself.
         return lag.get(edge.source, -0.5) + edge.hops - lead
 
-    for members in parts_in_order(graph.network):
+    for members in parts_in_order(graph.links):
         lines: dict[tuple[str, Synapse | None], list[Edge]] = defaultdict(list)
         for edge in (edge for name in members for edge in graph.edges_into(name)):
             lines[edge.target, edge.synapse].append(edge)

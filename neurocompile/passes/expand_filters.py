@@ -16,12 +16,12 @@ from neurocompile.target import Context
 
 
 def expand_filters(graph: Graph, context: Context) -> Graph:
+    if not any(isinstance(edge.synapse, Filter) for edge in graph.edges):
+        return graph
     sums: list[Sum] = []
     edges: list[Edge] = []
     # A literal filter takes a step, as on any edge. So does one in a loop.
-    in_loop = {
-        name: index for index, members in enumerate(loops(graph.network)) for name in members
-    }
+    in_loop = {name: index for index, members in enumerate(loops(graph.links)) for name in members}
     for edge in graph.edges:
         if not isinstance(edge.synapse, Filter) or edge.synapse.is_smoothing:
             edges.append(edge)

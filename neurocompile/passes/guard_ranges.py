@@ -41,7 +41,7 @@ def guard_ranges(graph: Graph, context: Context) -> Graph:
         for node in graph.nodes:
             if isinstance(node, Input | Host) and node.name in feeding and node.range is not None:
                 nodes.append(replace(node, limits=limits_of(node.range)))
-    in_loops = {name for members in loops(graph.network) for name in members}
+    in_loops = {name for members in loops(graph.links) for name in members}
     for population in graph.all(Population):
         arriving = [e for e in graph.edges_into(population.name) if e.target_port == VALUE]
         amplifies = any(

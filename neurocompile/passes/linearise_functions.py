@@ -17,7 +17,8 @@ WIDEST = 2000
 
 
 def linearise_functions(graph: Graph, context: Context) -> Graph:
-    return graph.with_parts(edges=map(linearised, graph.edges))
+    has_functions = any(edge.function for edge in graph.edges)
+    return graph.with_parts(edges=map(linearised, graph.edges)) if has_functions else graph
 
 
 def linearised(edge: Edge) -> Edge:

@@ -72,6 +72,8 @@ TO_NEURONS: list[Pass] = [
     solve_decoders,
 ]
 
+LAST_TO_CALL_CODE: Pass = infer_ranges
+
 TO_IDEAL: list[Pass] = [drop_neurons, lift_functions, integrate_loops]
 
 

@@ -13,7 +13,7 @@ def prune_dead(graph: Graph, context: Context) -> Graph:
         return graph  # Its user asks whether it fits, not what it does.
     observers += [node.name for node in graph.all(Stateful) if node.learn]  # It can be saved.
     observers += [node.name for node in graph.all(Plastic)]
-    alive = upstream(graph.network, observers) | {node.name for node in graph.all(Input)}
+    alive = upstream(graph.links, observers) | {node.name for node in graph.all(Input)}
     dead = [node for node in graph.nodes if node.name not in alive]
     notes = [Note(node.origin, "removed, since nothing probes what it does") for node in dead]
     return graph.restricted_to(alive).with_parts(notes=notes)

@@ -6,13 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Cluster, NeuronGroup
 from neurocompile.ir.values import Box
-from neurocompile.maths.arrays import Array, Indices, diagonal, selection, used_columns
+from neurocompile.maths.arrays import Array, Indices, diagonal, used_columns, with_columns
 from neurocompile.maths.solvers import ridge
 from neurocompile.passes import domains
 from neurocompile.passes.calibration import Bench, in_unit_space
@@ -42,10 +41,10 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
         wanted, picks = wanted_by(unsolved, group, graph.dt, context)
         group = solved(group, wanted, graph.dt, context)
         if len(unsolved) < len(readers):
-            group, picks = with_given(group, readers, picks)
+            group = with_given(group, readers, picks)
         groups.append(group)
         for edge in readers:
-            transform = edges[edge].transform @ picks[edge]
+            transform = with_columns(edges[edge].transform, picks[edge], len(group.offset))
             edges[edge] = replace(edges[edge], source_port=DECODED, transform=transform, **SPENT)
         for edge in graph.edges_into(group.name):
             if edge.target_port == CURRENT:
@@ -56,8 +55,8 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
 
 def wanted_by(
     readers: list[Edge], group: NeuronGroup, dt: float, context: Context
-) -> tuple[list[Wanted], dict[Edge, csr_array]]:
-    """What to decode, each thing once, and the matrix that picks each edge's share of it."""
+) -> tuple[list[Wanted], dict[Edge, Indices]]:
+    """What to decode, each thing once, and the output for each column of an edge's transform."""
     domain, clusters = group.domain, [cluster.dimensions for cluster in group.clusters]
     is_read = np.zeros(group.dimensions, bool)
     for edge in readers:
@@ -84,9 +83,7 @@ def wanted_by(
                 size += edge.function.size
                 wanted.append(Wanted(index, places[key], samples))
             outputs[edge] = places[key]
-    linear = csr_array(selection(np.flatnonzero(is_read), group.dimensions).T)
-    linear.resize((group.dimensions, size))
-    return wanted, {e: selection(outputs[e], size) if e in outputs else linear for e in readers}
+    return wanted, {edge: outputs.get(edge, output_of) for edge in readers}
 
 
 def solved(group: NeuronGroup, wanted: list[Wanted], dt: float, context: Context) -> NeuronGroup:
@@ -110,42 +107,34 @@ def solved(group: NeuronGroup, wanted: list[Wanted], dt: float, context: Context
     return replace(group, clusters=tuple(clusters), offset=offset, decoded_range=Box(low, high))
 
 
-def with_given(
-    group: NeuronGroup, readers: list[Edge], picks: dict[Edge, csr_array]
-) -> tuple[NeuronGroup, dict[Edge, csr_array]]:
-    """Add the decoders that edges bring along, each distinct column once."""
+def with_given(group: NeuronGroup, readers: list[Edge], picks: dict[Edge, Indices]) -> NeuronGroup:
+    """Add the decoders that edges bring along, each distinct column once, and note their picks."""
     (cluster,), known = group.clusters, group.decoded_range
     assert known is not None
     columns = [*cluster.decoders.T[np.argsort(cluster.outputs)]]
     low, high = [*known.low], [*known.high]
     output_of: dict[bytes, int] = {}
-    entries: dict[Edge, tuple[Indices, list[int]]] = {}
     for edge in readers:
         if edge.decoders is None:
             continue
         function = edge.function
         extent = (function.range or Box.unit(function.size)) if function else group.domain.box
-        entries[edge] = used, outputs = used_columns(edge.transform), []
-        for index in used:
+        picks[edge] = outputs = np.zeros(edge.transform.shape[1], np.int64)
+        for index in used_columns(edge.transform):
             column = edge.decoders[:, index]
-            outputs.append(output_of.setdefault(column.tobytes(), len(columns)))
-            if outputs[-1] == len(columns):
+            outputs[index] = output_of.setdefault(column.tobytes(), len(columns))
+            if outputs[index] == len(columns):
                 columns.append(column)
                 low.append(extent.low[index])
                 high.append(extent.high[index])
     size = len(columns)
-    for pick in picks.values():
-        pick.resize((pick.shape[0], size))
-    for edge, places in entries.items():
-        shape = edge.transform.shape[1], size
-        picks[edge] = csr_array((np.ones(len(places[0])), places), shape=shape)
     decoders = np.array(columns).reshape(size, group.neurons).T
     return replace(
         group,
         clusters=(replace(cluster, outputs=np.arange(size), decoders=decoders),),
         offset=np.pad(group.offset, (0, size - len(group.offset))),
         decoded_range=Box(np.array(low), np.array(high)),
-    ), picks
+    )
 
 
 def level_of(targets: Array) -> Array:

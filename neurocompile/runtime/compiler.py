@@ -1,23 +1,19 @@
 """From a model to a program."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from neurocompile.errors import ModelError, TargetError
-from neurocompile.frontends.model import Model
-from neurocompile.frontends.script import model_from_script
+from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
 from neurocompile.passes.measure_streams import measured_inputs
-from neurocompile.passes.pipeline import pipeline, run_passes, stages
+from neurocompile.passes.pipeline import pipeline, stages
 from neurocompile.runtime.feed import Feed
+from neurocompile.runtime.memo import compiled
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
+from neurocompile.runtime.sources import Source, after_import, open_model
 from neurocompile.target import Fidelity
-
-Source = Model | Graph | Program | str | os.PathLike[str]
 
 
 def compile(
@@ -28,44 +24,47 @@ def compile(
     seed: int | None = None,
     inputs: Mapping[str, Any] | None = None,
     rate: float | None = None,
+    cache: bool = True,
     **options: Any,
 ) -> Program:
-    """Compile a model, a saved file or a script for a target: by default, "reference".
+    """Compile a model, a Nengo network, a NIR graph or a file for a target: by default, "reference".
 
     `seed` takes the place of the model's own. `inputs` become the signals that those inputs
-    play, and give their ranges to those that declare none. Other keywords are the target's options.
-    A saved program is used as it is, unless the arguments ask for something else.
+    play, and give their ranges to those that declare none. Other keywords are options of the
+    target or of an import. A saved program is used as it is, unless the arguments ask for something
+    else, and so is an earlier compile of the same numbers, unless `cache` is off.
     """
-    source = open_model(model)
-    saved = source.settings if isinstance(source, Program) else Settings()
-    is_same_target = target in (None, saved.target)
-    options = (saved.options if is_same_target else {}) | options
-    settings = Settings(target or saved.target, fidelity or saved.fidelity, options)
+    source = open_model(model, options=options)
+    settings = settings_for(source, target, fidelity, after_import(options))
     graph = declared(source, seed, inputs, rate)
     has_new_series = any(node.name in (inputs or {}) for node in measured_inputs(graph))
     if isinstance(source, Program) and graph.seed == source.graph.seed and not has_new_series:
-        circuit = with_signals(source.circuit, inputs, rate)
-        if is_same_target and settings.fidelity == saved.fidelity:
+        saved = source.settings
+        if (settings.target, settings.fidelity) == (saved.target, saved.fidelity):
+            circuit = with_signals(source.circuit, inputs, rate)
             return Program(graph, circuit, settings, source.stored)
-    circuit = run_passes(graph, pipeline(settings.make_target()), settings.context())
-    return Program(graph, circuit, settings)
+    return compiled(graph, settings, cache)
 
 
-def open_model(model: Source, parameters: Mapping[str, Any] | None = None) -> Graph | Program:
-    """What a model, a script (built with `parameters`) or a saved file holds."""
-    if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".py":
-        return model_from_script(Path(model), parameters or {}).graph
-    if parameters:
-        raise ModelError(f"'{model}' has no parameters.\nOnly a script with a build() has them.")
-    if isinstance(model, str | os.PathLike):
-        from neurocompile.runtime.saving import load
-
-        return load(model)
-    if isinstance(model, Model | Graph | Program):
-        return model.graph if isinstance(model, Model) else model
-    raise ModelError(
-        f"a {type(model).__name__} is not a model.\nPass an nc.Model, a script or a saved file."
-    )
+def settings_for(
+    source: Graph | Program,
+    target: str | None,
+    fidelity: Fidelity | None,
+    options: Mapping[str, Any],
+) -> Settings:
+    """What is not asked for is as a program was compiled, or else as suits the model."""
+    saved = source.settings if isinstance(source, Program) else None
+    if saved and target in (None, saved.target):
+        return Settings(saved.target, fidelity or saved.fidelity, saved.options | dict(options))
+    settings = Settings(target or Settings.target, "intent", dict(options))
+    graph = source.graph if isinstance(source, Program) else source
+    # Only a target with arithmetic can give an imported model's very results.
+    traits = settings.make_target().traits
+    if graph.is_imported:
+        usual: Fidelity = "literal" if traits.has_arithmetic and traits.has_neurons else "intent"
+    else:
+        usual = saved.fidelity if saved else "intent"
+    return replace(settings, fidelity=fidelity or usual)
 
 
 def declared(

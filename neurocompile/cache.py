@@ -1,0 +1,71 @@
+"""The cache of compiled work. An entry is one file that appears whole, so it needs no locks."""
+
+import os
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_dir
+
+from neurocompile.errors import FileError
+from neurocompile.files import replacing
+
+SIZE_LIMIT = 256 * 2**20  # bytes, for each kind of entry
+ABANDONED_AFTER = 24 * 3600  # seconds
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("NEUROCOMPILE_CACHE") or user_cache_dir("neurocompile")).resolve()
+
+
+def found(kind: str, key: str) -> Path | None:
+    entry = cache_root() / kind / key
+    if not entry.is_file():
+        return None
+    # Mark it as used, unless the cache is read-only.
+    with suppress(OSError):
+        os.utime(entry)
+    return entry
+
+
+def cached(kind: str, key: str, make: Callable[[Path], None]) -> Path:
+    """The entry for `key`. If there is none, `make` writes it, at a path in a scratch folder."""
+    if entry := found(kind, key):
+        return entry
+    entry = cache_root() / kind / key
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(
+            f"cannot make the cache '{entry.parent}': {error.strerror}.\n"
+            "Set NEUROCOMPILE_CACHE to a folder that you can write to."
+        ) from error
+    with replacing(entry) as scratch:
+        make(scratch)
+        trim(kind, SIZE_LIMIT - scratch.stat().st_size)
+    return entry
+
+
+def clear_cache() -> None:
+    """Delete every cached circuit and build. Runs and builds that are under way go on."""
+    for kind in ("circuits", "brian2"):
+        trim(kind, 0)
+
+
+def trim(kind: str, limit: int) -> None:
+    """Keep the most recently used entries that fit, and sweep up after killed builds."""
+    entries = []
+    for path in (cache_root() / kind).glob("*"):
+        # Another process may be trimming too.
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            if path.is_file():
+                entries.append((status.st_mtime, status.st_size, path))
+            elif status.st_mtime < time.time() - ABANDONED_AFTER:
+                shutil.rmtree(path, ignore_errors=True)
+    for _, size, path in sorted(entries, reverse=True):
+        limit -= size
+        if limit < 0:
+            path.unlink(missing_ok=True)
