@@ -42,14 +42,14 @@ def cached(key: str, make: Callable[[Path], None]) -> Path:
     return entry
 
 
-def clear_cache() -> None:
-    """Delete every cached build. Runs and builds that are under way go on."""
-    trim(0)
+def clear_cache() -> int:
+    """Delete every cached build, and give the bytes freed. Runs and builds under way go on."""
+    return trim(0)
 
 
-def trim(limit: int) -> None:
+def trim(limit: int) -> int:
     """Keep the most recently used entries that fit, and sweep up after killed builds."""
-    entries = []
+    entries, freed = [], 0
     for path in cache_folder().glob("*"):
         # Another process may be trimming too.
         with suppress(FileNotFoundError):
@@ -62,3 +62,5 @@ def trim(limit: int) -> None:
         limit -= size
         if limit < 0:
             path.unlink(missing_ok=True)
+            freed += size
+    return freed

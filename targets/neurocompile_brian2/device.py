@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from neurocompile.engine import calls
 from neurocompile.engine.netlist import NamedArrays, Netlist
 from neurocompile.maths.arrays import Array, consecutive
 from neurocompile.target import Signals, State
 from neurocompile_brian2.process import Process
-from neurocompile_brian2.stages import initial_state
+from neurocompile_brian2.stages import Calls, Stage, initial_state
 from neurocompile_brian2.tables import Image
 
 # The process holds all rows of a request, and notices that we are gone only between requests.
@@ -16,8 +17,29 @@ MOST_VALUES_A_REQUEST = 2**15
 MOST_STEPS_A_REQUEST = 1000
 
 
+class Exchange:
+    """The host's side of a stage of calls."""
+
+    def __init__(self, stage: Calls) -> None:
+        self.asked = np.empty(sum(len(call.reads) for call in stage.calls))
+        self.answers = np.empty(sum(len(call.writes) for call in stage.calls))
+        asked = np.split(self.asked, np.cumsum([len(call.reads) for call in stage.calls]))
+        answers = np.split(self.answers, np.cumsum([len(call.writes) for call in stage.calls]))
+        nodes = [call.node for call in stage.calls]
+        self._calls = list(zip(nodes, asked, answers, strict=False))
+        for node in nodes:
+            calls.begin(node)
+
+    def answer(self, time: float) -> Array:
+        for node, asked, answer in self._calls:
+            answer[:] = calls.call(node, time, asked.copy())
+        return self.answers
+
+
 class Brian2Device:
-    def __init__(self, program: Path, netlist: Netlist, image: Image) -> None:
+    def __init__(self, program: Path, netlist: Netlist, stages: list[Stage], image: Image) -> None:
+        self._exchanges = [Exchange(stage) for stage in stages if isinstance(stage, Calls)]
+        self._dt, self._step = netlist.dt, 0
         self.process = Process(program)
         self._inputs = list(netlist.inputs)
         self._arrays = NamedArrays(netlist)
@@ -41,8 +63,22 @@ class Brian2Device:
         for first in range(0, steps, self._batch):
             batch = slice(first, first + self._batch)
             rows = np.concatenate([column[batch] for column in columns], axis=1)
-            self.process.advance(rows, outputs[batch])
+            self._advance(rows, outputs[batch])
         return {name: outputs[:, columns] for name, columns in self._columns.items()}
+
+    def _advance(self, rows: Array, outputs: Array) -> None:
+        steps, sent = len(rows), rows
+        for step in range(steps if self._exchanges else 0):
+            time = (self._step + step + 1) * self._dt
+            for exchange in self._exchanges:
+                self.process.advance(steps, sent, exchange.asked)
+                try:
+                    sent = exchange.answer(time)
+                except BaseException:
+                    self.process.abandon()
+                    raise
+        self.process.advance(steps, sent, outputs)
+        self._step += steps
 
     def names(self) -> list[str]:
         return self._arrays.names()
@@ -57,11 +93,14 @@ class Brian2Device:
         self._send(field, flat)
 
     def state(self) -> State:
-        return {field: self._fetch(field) for field in self._written}
+        state = {field: self._fetch(field) for field in self._written}
+        # Only functions of the host know the time.
+        return state | {"step": np.array(self._step)} if self._exchanges else state
 
     def restore(self, state: State) -> None:
         for field in self._written:
             self._send(field, np.array(state[field], float))
+        self._step = int(state.get("step", 0))
 
     def close(self) -> None:
         self.process.close()

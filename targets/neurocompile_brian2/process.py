@@ -48,9 +48,16 @@ class Process:
     def pid(self) -> int:
         return self._child.pid
 
-    def advance(self, inputs: NDArray[Any], outputs: NDArray[Any]) -> None:
-        """Fill a row of `outputs` for each row of `inputs`."""
-        self._exchange("", len(inputs), inputs, outputs)
+    def advance(self, steps: int, sent: NDArray[Any], into: NDArray[Any]) -> None:
+        """Run until the model calls the host or ends its steps, and take what it then says.
+
+        What is sent is a row of inputs for each step, or else the answer to a call.
+        """
+        self._exchange("", steps, sent, into)
+
+    def abandon(self) -> None:
+        """In place of the answer to a call."""
+        self._exchange("", 0, NOTHING, NOTHING)
 
     def ask(self, message: NDArray[Any]) -> NDArray[Any]:
         """Take one step on a message. The reply is of the same type, and of any length."""

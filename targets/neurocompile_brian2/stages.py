@@ -3,22 +3,25 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from neurocompile.engine.netlist import ABSENT, Block, LinearStage, Netlist, NeuronStage
-from neurocompile.maths import neurons
+from neurocompile.engine.netlist import (
+    ABSENT,
+    Block,
+    CallStage,
+    Lesson,
+    LinearStage,
+    Netlist,
+    NeuronStage,
+    PlasticStage,
+)
 from neurocompile.maths.arrays import Array, Indices
-
-# Each model's name in generator/model.py, and its names for the constants of `step_rule`.
-MODELS = {
-    neurons.SPIKING_LIF: ("spiking_lif", ("leak", "hold_at_spike")),
-    neurons.RATE_LIF: ("rate_lif", ("tau_rc_steps", "tau_ref_steps")),
-    neurons.SPIKING_RELU: ("spiking_relu", ("step_length",)),
-    neurons.RATE_RELU: ("rate_relu", ("step_length",)),
-}
+from neurocompile_brian2.equations import NeuronModel, model_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +43,51 @@ class Linear:
     name: str
     places: Indices
     matrix: csr_array
+    is_spike: NDArray[np.bool_]  # for each signal: it counts spikes, and so is mostly zero
 
     @property
     def structure(self) -> dict[str, Any]:
         return {"kind": "linear", "name": self.name}
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """Functions of the host, none of which reads what another writes: one exchange serves all."""
+
+    name: str
+    calls: list[CallStage]
+
+    @property
+    def structure(self) -> dict[str, Any]:
+        return {"kind": "kernel", "kernel": "Calls", "name": self.name}
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """y = W x, for weights that learn."""
+
+    name: str
+    plastic: PlasticStage
+
+    @property
+    def structure(self) -> dict[str, Any]:
+        return {"kind": "kernel", "kernel": "Plastic", "name": self.name}
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    name: str
+    lesson: Lesson
+    dt: float
+
+    @property
+    def constants(self) -> Array:
+        node = self.lesson.stage.node
+        return self.lesson.rule.constants(self.dt, node.size_out, node.size_in)
+
+    @property
+    def structure(self) -> dict[str, Any]:
+        return {"kind": "kernel", "kernel": type(self.lesson.rule).__name__, "name": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,44 +112,47 @@ class Fused:
 
     @property
     def structure(self) -> dict[str, Any]:
+        flags = "(constant, shared)" if self._shares_constants else "(constant)"
+        equations = [f"{name} : 1" for name in ("bias", "drive", "spikes", *self.model.state)]
+        equations += [f"{name} : 1 {flags}" for name in self.model.constants if name]
         return {
             "kind": "neurons",
             "name": self.name,
-            "model": self._model[0],
             "size": int(self.widths.sum()),
-            "shares_constants": self._shares_constants,
+            "equations": "\n".join(equations),
+            "step": "\n".join(self.model.statements),
         }
 
     @property
     def constants(self) -> dict[str, Array]:
         """One value for each neuron, or one for all if they agree."""
-        values = np.array([block.neuron.step_rule(self.dt)[1] for block in self.blocks])
+        values = self._block_constants
         rows = values[:1] if self._shares_constants else values.repeat(self.widths, axis=0)
-        return dict(zip(self._model[1], rows.T, strict=False))
+        return {name: row for name, row in zip(self.model.constants, rows.T, strict=True) if name}
 
     @property
     def neuron_places(self) -> dict[str, tuple[str, Indices]]:
         """For each variable, the netlist's array of its values, and each neuron's place there."""
-        fields = {"bias": "bias"}
-        if self.blocks[0].neuron.spiking:
-            fields["v"] = "voltage"
-        if self._model == MODELS[neurons.SPIKING_LIF]:
-            fields["hold"] = "hold"
         places = np.concatenate(
             [padded(np.arange(b.start, b.stop), self.tile) for b in self.blocks]
         )
+        fields = {"bias": "bias"} | self.model.state
         return {variable: (field, places) for variable, field in fields.items()}
 
     @property
-    def _model(self) -> tuple[str, tuple[str, ...]]:
-        return MODELS[self.blocks[0].neuron.step_rule(self.dt)[0]]
+    def model(self) -> NeuronModel:
+        return model_of(self.blocks[0].neuron, self.dt)
+
+    @cached_property
+    def _block_constants(self) -> Array:
+        return np.array([block.neuron.step_rule(self.dt)[1] for block in self.blocks])
 
     @property
     def _shares_constants(self) -> bool:
-        return len({block.neuron for block in self.blocks}) == 1
+        return bool((self._block_constants == self._block_constants[0]).all())
 
 
-Stage = Port | Linear | Fused
+Stage = Port | Linear | Calls | Product | Learning | Fused
 
 
 def padded(places: Indices, tile: int) -> Indices:
@@ -116,6 +163,10 @@ def padded(places: Indices, tile: int) -> Indices:
 def stages_of(netlist: Netlist, tile: int = 1) -> list[Stage]:
     """One step's work, in order. Stages are named by their position, never by the user."""
     stages: list[Stage] = []
+    is_spike = np.zeros(netlist.size, bool)
+    for block in netlist.blocks:
+        if block.spikes != ABSENT:
+            is_spike[block.spikes : block.spikes + block.size] = block.neuron.spiking
 
     def add_port(name: str, parts: dict[str, Indices]) -> None:
         if parts:
@@ -124,34 +175,40 @@ def stages_of(netlist: Netlist, tile: int = 1) -> list[Stage]:
     def add_linear(stage: LinearStage) -> None:
         if stage.stop > stage.start:
             places = np.arange(stage.start, stage.stop)
-            stages.append(Linear(f"linear_{len(stages)}", places, stage.matrix))
+            stages.append(Linear(f"linear_{len(stages)}", places, stage.matrix, is_spike))
 
     def add_neurons(stage: NeuronStage) -> None:
-        by_model: dict[int, list[Block]] = defaultdict(list)
+        by_model: dict[str, list[Block]] = defaultdict(list)
         for block in stage.blocks:
-            by_model[block.neuron.step_rule(netlist.dt)[0]].append(block)
+            by_model[model_of(block.neuron, netlist.dt).step].append(block)
         for blocks in by_model.values():
             stages.append(Fused(f"neurons_{len(stages)}", blocks, netlist.dt, tile))
 
     add_port("inputs", netlist.inputs)
-    for stage in netlist.stages:
-        if isinstance(stage, NeuronStage):
-            add_neurons(stage)
-        else:
-            assert isinstance(stage, LinearStage), "the runtime keeps host functions to itself"
-            add_linear(stage)
+    for is_call, alike in groupby(netlist.stages, lambda stage: isinstance(stage, CallStage)):
+        calls = []
+        for stage in alike:
+            if isinstance(stage, NeuronStage):
+                add_neurons(stage)
+            elif isinstance(stage, LinearStage):
+                add_linear(stage)
+            elif isinstance(stage, PlasticStage):
+                stages.append(Product(f"plastic_{len(stages)}", stage))
+            else:
+                calls.append(stage)
+        if is_call:
+            stages.append(Calls(f"calls_{len(stages)}", calls))
     add_port("record", netlist.probes)
+    for lesson in netlist.lessons:
+        stages.append(Learning(f"lesson_{len(stages)}", lesson, netlist.dt))
     add_linear(netlist.carry)
     return stages
 
 
 def initial_state(netlist: Netlist) -> dict[str, Array]:
     """All that a step or a write can change, in the netlist's order."""
+    fields = "signals", "bias", "voltage", "hold", "encoders", "decoders"
     return {
-        "signals": netlist.signals,
-        "bias": netlist.bias,
-        "voltage": netlist.voltage,
-        "hold": np.zeros(len(netlist.bias)),
-        "encoders": netlist.encoders,
-        "decoders": netlist.decoders,
+        field: getattr(netlist, field)
+        for field in (*fields, *["adaptation"] * bool(netlist.adaptation.size))
     }

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from neurocompile.engine.netlist import ABSENT
+from neurocompile.engine.linear import WIDE_FAN, bands_of
+from neurocompile.engine.netlist import ABSENT, PlasticStage
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile_brian2.stages import Fused, Linear, Stage, padded
+from neurocompile_brian2.stages import Calls, Fused, Learning, Linear, Product, Stage, padded
 
 # As in kernels.h.
 TILE = 16
@@ -56,17 +58,36 @@ def fixed_tables(stage: Stage, float_type: type) -> Tables:
     if isinstance(stage, Fused):
         tables = block_tables(stage)
         tables |= {name: values.astype(float_type) for name, values in stage.constants.items()}
+    elif isinstance(stage, Calls):
+        tables = {
+            "reads": np.concatenate([call.reads for call in stage.calls]),
+            "places": np.concatenate([call.writes for call in stage.calls]),
+        }
+    elif isinstance(stage, Product):
+        tables = {"matrix": matrix_table(stage.plastic)}
+    elif isinstance(stage, Learning):
+        lesson = stage.lesson
+        ports = [lesson.gate, lesson.memory, *lesson.ports.values(), ABSENT]
+        tables = {"matrix": matrix_table(lesson.stage), "ports": np.array(ports, np.int64)}
+        tables["constants"] = stage.constants
     else:
         tables = {"places": stage.places}
         if isinstance(stage, Linear):
-            tables |= stretch_tables(stage)
+            tables |= linear_tables(stage)
     return {f"{stage.name}.{name}": table for name, table in tables.items()}
+
+
+def matrix_table(stage: PlasticStage) -> Indices:
+    return np.array([stage.node.size_out, stage.node.size_in, stage.x, stage.y, stage.weights])
 
 
 def block_tables(stage: Fused) -> Tables:
     rows = [
-        (start, b.size, width // TILE, len(b.reads), len(b.writes), b.current, b.spikes, b.voltage)
-        for b, start, width in zip(stage.blocks, stage.starts, stage.widths, strict=True)
+        (
+            *(start, block.size, width // TILE, len(block.reads), len(block.writes)),
+            *(block.current, block.spikes, block.voltage, block.adaptation),
+        )
+        for block, start, width in zip(stage.blocks, stage.starts, stage.widths, strict=True)
     ]
     return {
         "blocks": np.array(rows, np.int64),
@@ -75,16 +96,41 @@ def block_tables(stage: Fused) -> Tables:
     }
 
 
-def stretch_tables(stage: Linear) -> Tables:
-    """Cut each row into stretches of consecutive columns."""
+def linear_tables(stage: Linear) -> Tables:
     matrix = stage.matrix.sorted_indices()
+    is_sent = stage.is_spike & (np.bincount(matrix.indices, minlength=matrix.shape[1]) >= WIDE_FAN)
+    spikes = line_tables("spikes", np.flatnonzero(is_sent), csr_array(matrix[:, is_sent].T))
+    matrix.data[is_sent[matrix.indices]] = 0
+    matrix.eliminate_zeros()
+
+    is_single = np.ones(matrix.shape[0], bool)
+    bands, reads, weights = [], [np.zeros(0, np.int64)], [np.zeros(0)]
+    for first, last in bands_of(matrix):
+        is_single[first:last] = False
+        start, second, stop = matrix.indptr[[first, first + 1, last]]
+        bands.append((first, last - first, second - start))
+        reads.append(matrix.indices[start:second])
+        weights.append(matrix.data[start:stop].reshape(last - first, -1).T.ravel())
+    return {
+        **spikes,
+        **line_tables("rows", np.flatnonzero(is_single), matrix[is_single]),
+        "bands": np.array(bands, np.int64),
+        "band_reads": np.concatenate(reads),
+        "band_weights": np.concatenate(weights),
+    }
+
+
+def line_tables(name: str, places: Indices, matrix: csr_array) -> Tables:
+    """Cut each row into stretches of consecutive columns."""
+    matrix = matrix.sorted_indices()
     jumps = np.flatnonzero(np.diff(matrix.indices) != 1) + 1
     cuts = np.union1d(jumps, matrix.indptr)
-    stretches = np.column_stack([matrix.indices[cuts[:-1]], np.diff(cuts)])
+    lines = [np.append(places, ABSENT), matrix.indptr, np.searchsorted(cuts, matrix.indptr)]
+    stretches = [matrix.indices[cuts[:-1]], np.diff(cuts)]
     return {
-        "row_ends": np.searchsorted(cuts, matrix.indptr[1:]),
-        "stretches": stretches.astype(np.int32),
-        "weights": matrix.data,
+        f"{name}.lines": np.column_stack(lines).astype(np.int64),
+        f"{name}.stretches": np.column_stack(stretches).astype(np.int32),
+        f"{name}.weights": matrix.data,
     }
 
 

@@ -10,8 +10,9 @@ from neurocompile.engine.netlist import Netlist
 from neurocompile.engine.schedule import schedule
 from neurocompile.ir.graph import Graph
 from neurocompile.maths.htm import TemporalMemory
-from neurocompile.target import Target, one_of
+from neurocompile.target import Target, Traits, one_of
 from neurocompile_brian2.build import program_for
+from neurocompile_brian2.cache import clear_cache
 from neurocompile_brian2.device import Brian2Device
 from neurocompile_brian2.export import export
 from neurocompile_brian2.layer import Brian2Layer
@@ -23,6 +24,9 @@ FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
 
 class Brian2(Target):
     """`precision="fast"` steps the neurons in single precision."""
+
+    traits = Traits(calls_python=True)
+    clear_cache = staticmethod(clear_cache)
 
     def __init__(self, precision: str = "exact") -> None:
         self.float_type = FLOAT_TYPES[one_of("precision", precision, list(FLOAT_TYPES))]
@@ -59,4 +63,4 @@ class Brian2Executable:
 
     def start(self) -> Brian2Device:
         # Ask again, since the cache may have dropped it.
-        return Brian2Device(program_for(self.structure), self.netlist, self.image)
+        return Brian2Device(program_for(self.structure), self.netlist, self.stages, self.image)

@@ -6,7 +6,28 @@ from scipy.sparse import csr_array
 from neurocompile.engine.reference import Reference
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.neurons import LIF, ReLU
+from neurocompile.ir.learning import (
+    BCM,
+    LEARN,
+    PES,
+    RLS,
+    WEIGHTS,
+    LegendrePredictor,
+    Oja,
+    Plastic,
+    Voja,
+    rule_port,
+)
+from neurocompile.ir.neurons import (
+    LIF,
+    AdaptiveLIF,
+    Discrete,
+    Izhikevich,
+    Regular,
+    ReLU,
+    Sigmoid,
+    Tanh,
+)
 from neurocompile.ir.nodes import (
     CURRENT,
     DECODED,
@@ -15,6 +36,7 @@ from neurocompile.ir.nodes import (
     VOLTAGE,
     Cluster,
     Domain,
+    Host,
     Input,
     NeuronGroup,
     Probe,
@@ -102,6 +124,93 @@ def menagerie(seed=0):
         *(edge(source, name, np.eye(size), port) for name, (source, port, size) in probed.items()),
     ]
     return Graph("menagerie", DT, seed, tuple(nodes), tuple(edges))
+
+
+def bestiary(seed=0):
+    """The neuron models that `menagerie` lacks, each with all its ports probed.
+
+    A current has one term, so it is the same to the last bit: Izhikevich's neuron is chaotic.
+    """
+    random = np.random.default_rng(seed)
+    kinds = {
+        "sinking": (LIF(min_voltage=-0.7), 1),
+        "unbounded": (LIF(min_voltage=-np.inf), 1),
+        "adaptive": (AdaptiveLIF(tau_n=0.1, inc_n=0.02, min_voltage=-1), 1),
+        "adaptive rate": (AdaptiveLIF(tau_n=0.1, spiking=False), 1),
+        "sigmoid": (Sigmoid(), 1),
+        "tanh": (Tanh(), 0.3),
+        "regular": (Regular(Tanh()), 0.3),
+        "regular adaptive": (Regular(AdaptiveLIF(spiking=False)), 1),
+        "chattering": (Izhikevich(c=-50, d=2), 5),
+        "zeroing": (Discrete(tuple(random.uniform(0.5, 1, 21))), 0.1),
+        "synaptic": (Discrete((0.8,), current_keep=tuple(random.uniform(0, 0.9, 21))), 0.1),
+        "subtracting": (Discrete((0.9,), subtracts=True), 0.2),
+    }
+    nodes, edges = [node(Input, AWKWARD, size=2), node(Input, "kick", size=1)], []
+    for name, (neuron, scale) in kinds.items():
+        nodes.append(neurons := group(random, name, neuron, [(21, 1, 1)], scale))
+        edges.append(edge(AWKWARD, name, [[0, 1.5]]))
+        for port in neurons.outputs:
+            nodes.append(node(Probe, f"{name} {port}", size=neurons.outputs[port]))
+            edges.append(edge(name, f"{name} {port}", np.eye(neurons.outputs[port]), port))
+    return Graph("bestiary", DT, seed, tuple(nodes), tuple(edges))
+
+
+def school(seed=0):
+    """Every learning rule; some share their weights, and every second one is gated."""
+    random = np.random.default_rng(seed)
+    pupils = {
+        "pes": (PES(1e-3),),
+        "rls": (RLS(1e-2),),
+        "hebb": (BCM(1e-5), Oja(1e-4, 50)),
+        "voja": (Voja(1e-3), PES(1e-4)),
+        "seer": (LegendrePredictor(1e-4, window=0.05, order=3),),
+    }
+    pre = group(random, "pre", LIF(), [(45, 2, 0)])
+    nodes = [node(Input, AWKWARD, size=2), node(Input, "kick", size=1), pre]
+    edges, trace = [edge(AWKWARD, "pre", np.eye(2))], {"synapse": Lowpass(0.005)}
+    for name, rules in pupils.items():
+        first = random.normal(0, 1e-4, (6, 45))
+        nodes.append(node(Plastic, name, size_in=45, size_out=6, rules=rules, weights=first))
+        edges.append(edge("pre", name, np.eye(45) / DT, SPIKES, delay=1, **trace))
+        for index, rule in enumerate(rules):
+            for port, size in rule.ports(6, 45).items():
+                into = rule_port(port, index)
+                if port == "pre":
+                    edges.append(edge("pre", name, np.eye(45) / DT, SPIKES, into, **trace))
+                    continue
+                taught = random.normal(0, 1, (size, 2))
+                edges.append(edge(AWKWARD, name, taught, into=into))
+                if port == "error":
+                    edges.append(edge(name, name, np.eye(6), into=into, delay=1))
+            if index:
+                edges.append(edge("kick", name, 0.5, into=rule_port(LEARN, index)))
+        for port, size in {VALUE: 6, WEIGHTS: 270}.items():
+            nodes.append(node(Probe, f"{name} {port}", size=size))
+            edges.append(edge(name, f"{name} {port}", np.eye(size), port))
+    return Graph("school", DT, seed, tuple(nodes), tuple(edges))
+
+
+def loop(between=lambda t, x: np.tanh(x[::-1]) + np.sin(9 * t), sink=lambda t, x: None):
+    """Python between two groups within the step, in their feedback, and at both ends."""
+    random = np.random.default_rng(0)
+    nodes = (
+        node(Host, "source", size_in=0, size_out=2, call=lambda t, x: [np.sin(5 * t), t]),
+        group(random, "first", LIF(), [(40, 2, 2)]),
+        node(Host, "between", size_in=2, size_out=2, call=between),
+        node(Host, "sink", size_in=2, size_out=0, call=sink),
+        group(random, "second", LIF(), [(30, 2, 2)]),
+        node(Probe, "out", size=2),
+    )
+    edges = (
+        edge("source", "first", np.eye(2)),
+        edge("first", "between", np.eye(2), DECODED),
+        edge("first", "sink", np.eye(2), DECODED),
+        edge("between", "second", np.eye(2)),
+        edge("second", "first", np.eye(2), DECODED, synapse=Lowpass(0.01), delay=1),
+        edge("second", "out", np.eye(2), DECODED),
+    )
+    return Graph("loop", DT, 0, nodes, edges)
 
 
 def menagerie_inputs(steps):

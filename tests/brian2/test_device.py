@@ -17,11 +17,14 @@ from neurocompile_brian2 import Brian2
 from tests.brian2.circuits import (
     DT,
     assert_same,
+    bestiary,
     group,
+    loop,
     menagerie,
     menagerie_inputs,
     on_reference,
     relay,
+    school,
 )
 
 
@@ -38,6 +41,41 @@ def test_exact_equals_the_reference_engine():
     expected = on_reference(menagerie(), 3000, inputs)
     assert expected["spikes"].sum() > 10_000 and expected["bursts"].max() > 1
     assert_same(start(menagerie()).advance(3000, inputs), expected, 1e-9)
+
+
+@pytest.mark.parametrize("circuit", [bestiary(), school()], ids=lambda circuit: circuit.name)
+def test_every_neuron_model_and_rule_equals_the_reference_engine_across_a_restore(circuit):
+    inputs, reference = menagerie_inputs(1000), Reference().lower(circuit).start()
+    expected = reference.advance(1000, inputs)
+    assert all(np.ptp(values, axis=0).max() > 1e-5 for values in expected.values())
+    first, second = start(circuit), start(circuit)
+    assert_same(first.advance(400, rows(inputs, 0, 400)), rows(expected, 0, 400), 1e-9)
+    second.restore(first.state())
+    assert_same(second.advance(600, rows(inputs, 400, 1000)), rows(expected, 400, 1000), 1e-9)
+    assert_same(*({n: d.read(n) for n in d.names()} for d in (second, reference)), 1e-9)
+
+
+def test_functions_of_the_host_are_called_within_the_step_as_on_the_reference_engine():
+    heard = {"ours": [], "reference": []}
+    expected = on_reference(loop(sink=lambda t, x: heard["reference"].append([t, x])), 1500, {})
+    circuit = loop(sink=lambda t, x: heard["ours"].append([t, x]))
+    first, second = start(circuit), start(circuit)
+    assert_same(first.advance(1, {}), rows(expected, 0, 1), 1e-9)
+    second.restore(first.state())
+    assert_same(second.advance(1499, {}), rows(expected, 1, 1500), 1e-9)
+    np.testing.assert_allclose(*([[t, *x] for t, x in log] for log in heard.values()), atol=1e-9)
+
+
+def test_a_function_may_read_the_device_and_a_run_outlives_its_failure():
+    def between(t, x):
+        return device.read("first.voltage")[:2] / (1 if t < 0.0105 else None)
+
+    device = start(loop(between))
+    beginning, expected = device.state(), device.advance(10, {})
+    with pytest.raises(RunError, match=r"'between'.* failed at t = 0\.011 s"):
+        device.advance(5, {})
+    device.restore(beginning)
+    assert_same(device.advance(10, {}), expected)
 
 
 def test_fast_is_single_precision_and_close():
@@ -62,8 +100,9 @@ def test_pieces_on_other_devices_equal_an_unbroken_run(precision):
         first, second = second, first
 
 
-def test_arrays_are_read_and_written_as_on_the_reference_engine():
-    devices = ours, reference = start(menagerie()), Reference().lower(menagerie()).start()
+@pytest.mark.parametrize("circuit", [menagerie(), school()], ids=lambda circuit: circuit.name)
+def test_arrays_are_read_and_written_as_on_the_reference_engine(circuit):
+    devices = ours, reference = start(circuit), Reference().lower(circuit).start()
     inputs = menagerie_inputs(100)
     assert ours.names() == reference.names()
     for name in reference.names():

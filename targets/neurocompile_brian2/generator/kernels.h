@@ -46,6 +46,35 @@ inline real clip(real value, real low, real high) {
     return raised > high ? high : raised;
 }
 
+inline double dot(const double* left, const double* right, Index length) {
+    if (length == 1) return *left * *right;
+    Doubles sums = {};
+    Index i = 0;
+    for (; i + DOUBLES <= length; i += DOUBLES)
+        sums += *(const Doubles*)(left + i) * *(const Doubles*)(right + i);
+    double sum = total<double>(sums);
+    for (; i < length; i++) sum += left[i] * right[i];
+    return sum;
+}
+
+// Four running sums, so that no addition waits for the one before.
+inline double long_dot(const double* left, const double* right, Index length) {
+    Doubles sums[4] = {};
+    Index i = 0;
+    while (i + 4 * DOUBLES <= length)
+        for (Doubles& sum : sums) {
+            sum += *(const Doubles*)(left + i) * *(const Doubles*)(right + i);
+            i += DOUBLES;
+        }
+    const Doubles all = sums[0] + sums[1] + (sums[2] + sums[3]);
+    return total<double>(all) + dot(left + i, right + i, length - i);
+}
+
+inline void add_scaled(double* into, double factor, const double* values, Index length) {
+#pragma omp simd
+    for (Index i = 0; i < length; i++) into[i] += factor * values[i];
+}
+
 struct Stage {
     std::string name;
     double* signals = static_cast<double*>(arrays["signals.x"].data);
@@ -79,44 +108,93 @@ struct Record : Placed {
     }
 };
 
-// A sparse matrix, as stretches of consecutive columns: its dense parts run at vector speed.
-struct Linear : Placed {
-    struct Stretch {
-        std::int32_t column, length;
+// Hands signals to Python, and waits for what its functions make of them.
+struct Calls : Placed {
+    const Index* reads = array<Index>("reads");
+    std::vector<double> asked = std::vector<double>(length<Index>("reads"));
+    std::vector<double> answers = std::vector<double>(count);
+
+    void run() {
+        for (std::size_t i = 0; i < asked.size(); i++) asked[i] = signals[reads[i]];
+        reply(asked.data(), asked.size() * sizeof(double));
+        if (!next_request().steps) throw Abandoned();
+        receive(answers.data(), count * sizeof(double));
+        for (Index i = 0; i < count; i++) signals[places[i]] = answers[i];
+    }
+};
+
+// Rows or columns of a sparse matrix, each as stretches of consecutive entries.
+struct Lines : Stage {
+    struct Line {
+        Index place, first_weight, first_stretch;
     };
-    const Index* row_ends = array<Index>("row_ends");
+    struct Stretch {
+        std::int32_t place, length;
+    };
+    const Line* lines = array<Line>("lines");
+    const Index count = length<Line>("lines") - 1;  // the last only marks the end
     const Stretch* stretches = array<Stretch>("stretches");
     const double* weights = array<double>("weights");
+
+    template <class Visit>
+    void along(Index line, Visit visit) const {
+        const double* weight = weights + lines[line].first_weight;
+        for (Index i = lines[line].first_stretch; i < lines[line + 1].first_stretch; i++) {
+            visit(weight, stretches[i]);
+            weight += stretches[i].length;
+        }
+    }
+};
+
+// A sparse matrix, in three parts whose loops run at vector speed.
+struct Linear : Placed {
+    // Rows of which each reads the signals after those of the row before, as filters do.
+    struct Band {
+        Index first_row, rows, terms;
+    };
+    const Lines rows{{name + ".rows"}}, spikes{{name + ".spikes"}};
+    const Band* first = array<Band>("bands");
+    const Band* last = first + length<Band>("bands");
+    const Index* band_reads = array<Index>("band_reads");
+    const double* band_weights = array<double>("band_weights");
     double* results = new double[count];
 
     void run() {
-        const double* weight = weights;
-        const Stretch* stretch = stretches;
-        for (Index row = 0; row < count; row++) {
+        for (Index row = 0; row < rows.count; row++) {
             double sum = 0;
-            for (; stretch < stretches + row_ends[row]; weight += stretch++->length)
-                sum += dot(weight, signals + stretch->column, stretch->length);
-            results[row] = sum;
+            rows.along(row, [&](const double* weights, Lines::Stretch stretch) {
+                sum += dot(weights, signals + stretch.place, stretch.length);
+            });
+            results[rows.lines[row].place] = sum;
         }
+        run_bands();
+        for (Index column = 0; column < spikes.count; column++)
+            if (const double fired = signals[spikes.lines[column].place])
+                spikes.along(column, [&](const double* weights, Lines::Stretch stretch) {
+                    add_scaled(results + stretch.place, fired, weights, stretch.length);
+                });
         std::memcpy(signals + places[0], results, count * sizeof(double));
     }
 
-    static double dot(const double* left, const double* right, Index length) {
-        if (length == 1) return *left * *right;
-        Doubles sums = {};
-        Index i = 0;
-        for (; i + DOUBLES <= length; i += DOUBLES)
-            sums += *(const Doubles*)(left + i) * *(const Doubles*)(right + i);
-        double sum = total<double>(sums);
-        for (; i < length; i++) sum += left[i] * right[i];
-        return sum;
+    void run_bands() {
+        const Index* read = band_reads;
+        const double* weights = band_weights;
+        for (const Band* band = first; band < last; band++) {
+            double* into = results + band->first_row;
+            std::fill_n(into, band->rows, 0.0);
+            for (Index term = 0; term < band->terms; term++, weights += band->rows) {
+                const double* values = signals + *read++;
+#pragma omp simd
+                for (Index i = 0; i < band->rows; i++) into[i] += weights[i] * values[i];
+            }
+        }
     }
 };
 
 // A fused group, as blocks of neurons with dense encoders and decoders.
 struct Blocks : Stage {
     struct Block {
-        Index start, size, tiles, reads, writes, current, spikes, voltage;
+        Index start, size, tiles, reads, writes, current, spikes, voltage, adaptation;
     };
     const Block* first = array<Block>("blocks");
     const Block* last = first + length<Block>("blocks");
@@ -163,6 +241,7 @@ struct Decode : Blocks {
     const Reals* decoders = array<Reals>("decoders");
     const real* spikes = array<real>("spikes");
     const real* voltage = array<real>("v");
+    const real* adaptation = array<real>("adaptation");
     std::int32_t* fired = new std::int32_t[last[-1].start + last[-1].size];
 
     void run() {
@@ -177,6 +256,8 @@ struct Decode : Blocks {
                 std::copy_n(spikes + block->start, block->size, signals + block->spikes);
             if (block->voltage != ABSENT)
                 std::copy_n(voltage + block->start, block->size, signals + block->voltage);
+            if (block->adaptation != ABSENT)
+                std::copy_n(adaptation + block->start, block->size, signals + block->adaptation);
         }
     }
 

@@ -107,14 +107,15 @@ struct Report : Stage {
 // The first number of a message says which half of a symbol it asks for.
 [[noreturn]] void serve_layer(Network& network, Clock& firing, Clock& predicting) {
     std::vector<Number> message;
-    serve([&](const Request& request) {
+    for (;;) {
+        const Request request = next_request();
         message.resize(request.bytes_sent / sizeof(Number));
         receive(message.data(), request.bytes_sent);
         unread = message.data() + 1;
         answer.clear();
         step(network, message[0] ? predicting : firing);
         reply(answer.data(), answer.size() * sizeof(Number));
-    });
+    }
 }
 
 }  // namespace nc

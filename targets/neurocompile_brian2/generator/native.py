@@ -31,6 +31,9 @@ class NativeWiring:
     def record(self, stage: Stage, signals: b2.NeuronGroup) -> list[b2.BrianObject]:
         return call("Record", stage["name"], self.clock)
 
+    def kernel(self, stage: Stage, signals: b2.NeuronGroup) -> list[b2.BrianObject]:
+        return call(stage["kernel"], stage["name"], self.clock)
+
     def encode(self, signals: b2.NeuronGroup, neurons: b2.NeuronGroup) -> list[b2.BrianObject]:
         return call("Encode", neurons.name, self.clock)
 

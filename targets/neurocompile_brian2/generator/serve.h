@@ -68,17 +68,13 @@ void step(Network& network, Clock& clock) {
     clock.tick();
 }
 
-// `advance` answers the requests that have no name. It reads all before it writes anything, so
-// that neither side can block the other.
-template <class Advance>
-[[noreturn]] void serve(Advance advance) {
+// The next request that has no name. Those before it are answered on the way. Each side reads all
+// before it writes anything, so that neither can block the other.
+Request next_request() {
     for (Request request;;) {
         linger();
         receive(&request, sizeof request);
-        if (!request.name[0]) {
-            advance(request);
-            continue;
-        }
+        if (!request.name[0]) return request;
         Array& array = arrays[request.name];
         if (!array.data) array = {new char[request.bytes_sent], std::size_t(request.bytes_sent)};
         receive(array.data, request.bytes_sent);
@@ -86,21 +82,29 @@ template <class Advance>
     }
 }
 
+// A function of the host has failed, so the steps that were asked for end where they are.
+struct Abandoned {};
+
 [[noreturn]] void serve_rows(Network& network, Clock& clock) {
 #ifdef __SSE2__
     // A filter left alone would decay into subnormal numbers, which are very slow: flush them.
     __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
 #endif
     std::vector<double> inputs, outputs;
-    serve([&](const Request& request) {
+    for (;;) {
+        const Request request = next_request();
         inputs.resize(request.bytes_sent / sizeof(double));
-        outputs.resize(request.bytes_wanted / sizeof(double));
+        outputs.resize(request.steps * arrays["record.places"].bytes / sizeof(std::int64_t));
         receive(inputs.data(), request.bytes_sent);
         next_input = inputs.data();
         next_output = outputs.data();
-        for (std::int64_t done = 0; done < request.steps; done++) step(network, clock);
-        reply(outputs.data(), request.bytes_wanted);
-    });
+        try {
+            for (std::int64_t done = 0; done < request.steps; done++) step(network, clock);
+        } catch (Abandoned) {
+            outputs.clear();
+        }
+        reply(outputs.data(), outputs.size() * sizeof(double));
+    }
 }
 
 }  // namespace nc

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 C_TYPES = {"float64": "double", "float32": "float"}
-INCLUDED = "objects.cpp", "network.cpp", "serve.h", "kernels.h", "layer.h"
+INCLUDED = "objects.cpp", "network.cpp", "serve.h", "kernels.h", "learning.h", "layer.h"
 
 
 def translation_unit(project: Path, float_type: str) -> str:
