@@ -26,7 +26,7 @@ from neurocompile.library.anomaly import PRESETS, raw_anomaly
 
 # In the standard profile, for each preset as it comes.
 GOALS = {("nab", True): 64.0, ("default", False): 70.0}
-VARIANTS = [(preset, rule) for preset in ("nab", "default") for rule in (True, False)]
+RULES = True, False
 
 
 class Series(NamedTuple):
@@ -42,12 +42,12 @@ def labelled_series(folder: Path) -> Iterator[Series]:
             yield Series(path, [(int(rows[0]), int(rows[-1])) for rows in inside])
 
 
-def build() -> nc.Model:
-    """examples/anomaly.py in each variant. They differ in the last node, and share the rest."""
+def build(preset: str) -> nc.Model:
+    """examples/anomaly.py in each variant. Those of a preset share all but the last node."""
     model = nc.Model("anomaly", dt=1.0)
     stream = model.stream("stream")
-    raw_score = raw_anomaly(model, "detector", stream)
-    for preset, rule in VARIANTS:
+    raw_score = raw_anomaly(model, "detector", stream, preset=preset)
+    for rule in RULES:
         name, options = f"{preset} {rule}", dict(PRESETS[preset])
         options["range_rule"] = rule
         score = model.anomaly_score(f"score {name}", raw_score, stream[1], stream[0], **options)
@@ -64,13 +64,13 @@ def figures(corpus: list[Scored]) -> list[float]:
     ]
 
 
-def rows(corpus: list[Series], seeds: int) -> Iterator[Row]:
-    model = build()
+def rows(corpus: list[Series], preset: str, seeds: int) -> Iterator[Row]:
+    model = build(preset)
     runs = [
         [nc.compile(model, seed=seed, inputs={"stream": series.path}).run() for series in corpus]
         for seed in range(seeds)
     ]
-    for preset, rule in VARIANTS:
+    for rule in RULES:
         probe = f"{preset} {rule}"
         by_seed = np.array(
             [
@@ -98,7 +98,8 @@ def main() -> int:
     windows = sum(len(series.windows) for series in corpus)
     title = f"NAB: {len(corpus)} series, {windows} windows, {seeds} seed(s)"
     headings = ["detector", *PROFILES, "at 0.5", "1st half", "2nd half", "by seed"]
-    status = print_tables([Table(title, headings, rows(corpus, seeds))])
+    both = (row for preset in ("nab", "default") for row in rows(corpus, preset, seeds))
+    status = print_tables([Table(title, headings, both)])
     print(f"{process_time():.0f} s of CPU")
     return status
 

@@ -10,10 +10,12 @@ def build(
     preset: str = "default",
     range_rule: bool | None = None,
     range: tuple[float, float] | None = None,
+    column: str | int | None = None,
+    day_first: bool | None = None,
 ) -> nc.Model:
-    """With no `range_rule` the preset decides, and with no `range` the data do."""
+    """With no `range_rule` the preset decides. The data decide the rest, where they can."""
     model = nc.Model("anomaly", seed=0, dt=1.0)  # so that `t` counts rows
-    stream = model.stream("stream")
+    stream = model.stream("stream", column=column, day_first=day_first)
     changes = {} if range_rule is None else {"range_rule": range_rule}
     model.probe(
         "score", nc.anomaly_detector(model, "detector", stream, preset, range=range, **changes)

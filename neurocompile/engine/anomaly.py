@@ -1,16 +1,20 @@
-"""Steps an anomaly score, on the host."""
+"""Steps an anomaly score and an adaptive encoder, on the host."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any
 
 from neurocompile.engine.htm import Algorithm, column
 from neurocompile.engine.pieces import Piece
 from neurocompile.engine.process import Arrivals, Process
-from neurocompile.ir.anomaly import SCORE, TIME, AnomalyScore
-from neurocompile.ir.htm import RAW_SCORE
+from neurocompile.ir.anomaly import SCORE, TIME, AdaptiveEncoder, AnomalyScore
+from neurocompile.ir.htm import BITS, RAW_SCORE
 from neurocompile.ir.nodes import VALUE
 from neurocompile.ir.stateful import Stateful
 from neurocompile.maths.anomaly import Scorer
+from neurocompile.maths.arrays import Indices
+from neurocompile.maths.gauge import Gauge
+from neurocompile.maths.htm.bits import NO_BITS
 
 
 class ScoreProcess(Algorithm[AnomalyScore]):
@@ -25,4 +29,21 @@ class ScoreProcess(Algorithm[AnomalyScore]):
         return None
 
 
-PROCESSES: dict[type[Stateful], type[Process[Any]]] = {AnomalyScore: ScoreProcess}
+class AdaptiveProcess(Algorithm[AdaptiveEncoder]):
+    def begin(self) -> Gauge:
+        return Gauge()
+
+    def work(self, arrivals: Arrivals) -> Mapping[str, Piece]:
+        return {BITS: list(map(self._encode, arrivals.numbers(VALUE)))}
+
+    def _encode(self, value: float) -> Indices:
+        if not isfinite(value):
+            return NO_BITS
+        self.algorithm.see(value)
+        return self.node.code.encode(self.algorithm.measure(value))
+
+
+PROCESSES: dict[type[Stateful], type[Process[Any]]] = {
+    AnomalyScore: ScoreProcess,
+    AdaptiveEncoder: AdaptiveProcess,
+}

@@ -1,8 +1,8 @@
 """Steps a sequence memory. A target may compute its activity, while it learns on the host."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -24,6 +24,19 @@ from neurocompile.maths.htm import TemporalMemory
 from neurocompile.maths.htm.checks import Saved
 from neurocompile.target import State
 
+CoresByPart = Callable[[], Mapping[str, int]]
+
+
+@runtime_checkable
+class OnChips(Protocol):
+    """A layer's circuit that takes cores, out of a budget for the whole model."""
+
+    @property
+    def cores(self) -> int: ...
+
+    def chips_for(self, cores: Mapping[str, int]) -> int:
+        """The chips that hold the cores of these parts. More than the budget is refused."""
+
 
 class LayerProcess(Process[SequenceMemory]):
     def __init__(self, node: SequenceMemory, setting: Setting) -> None:
@@ -35,6 +48,18 @@ class LayerProcess(Process[SequenceMemory]):
             self.memory.reset()
         self.circuit = setting.lower_layer(self.memory, node.learn)
         self._circuit_learns = node.learn
+        self._all_cores: CoresByPart | None = None
+
+    @property
+    def cores(self) -> int:
+        return self.circuit.cores if isinstance(self.circuit, OnChips) else 0
+
+    def share_chips(self, all_cores: CoresByPart) -> int:
+        """Hold the whole model to the budget, now and as this layer grows. Gives its chips."""
+        if not isinstance(self.circuit, OnChips):
+            return 0
+        self._all_cores = all_cores
+        return self.circuit.chips_for(all_cores())
 
     @property
     def facts(self) -> Mapping[str, Any] | None:
@@ -60,6 +85,8 @@ class LayerProcess(Process[SequenceMemory]):
             anomalies.append(step(columns, learn, feedback=feedback, context=context))
             for record, read in recorders:
                 record(read(memory))
+        if self._all_cores:
+            self.share_chips(self._all_cores)
         return {**cells, ANOMALY: np.array(anomalies)[:, None]}
 
     def _step_on_target(

@@ -9,7 +9,7 @@ from neurocompile.engine import anomaly, htm
 from neurocompile.engine.periods import Periods
 from neurocompile.engine.pieces import Junction, Link, Piece, as_bit_rows, as_numbers
 from neurocompile.engine.process import Arrivals, LowerLayer, Process, Setting
-from neurocompile.errors import InputError
+from neurocompile.errors import InputError, TargetError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.stateful import Stateful, recorded_type
 from neurocompile.target import State
@@ -22,8 +22,8 @@ def speaking_of(node: Stateful) -> Iterator[None]:
     """The algorithms know nothing of the user's names."""
     try:
         yield
-    except InputError as error:
-        raise InputError(f"{node.origin}: {error}") from error
+    except (InputError, TargetError) as error:
+        raise type(error)(f"{node.origin}: {error}") from error
 
 
 def start_process(graph: Graph, node: Stateful, lower_layer: LowerLayer) -> Process[Any]:

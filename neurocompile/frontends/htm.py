@@ -13,6 +13,7 @@ from neurocompile.frontends import arguments
 from neurocompile.frontends.builder import Builder
 from neurocompile.frontends.ports import Port
 from neurocompile.ir import htm as nodes
+from neurocompile.ir.anomaly import AdaptiveEncoder
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Origin
 from neurocompile.ir.verify import require, require_count, require_positive
@@ -27,6 +28,7 @@ CODES: dict[str, Any] = {
     "scalar": htm.ScalarEncoder,
     "periodic": htm.PeriodicEncoder,
     "random": htm.RandomEncoder,
+    "adaptive": htm.RandomEncoder,
     "category": htm.CategoryEncoder,
     "date": htm.DateEncoder,
 }
@@ -48,8 +50,9 @@ class HtmBuilder(Builder):
         """A number as active bits. `options` are the fields of that kind's encoder.
 
         "scalar" and "periodic" take `range`, `active_bits`, and `size` or `radius`. "random" takes
-        a `resolution`, or divides the range into `buckets`. "category" takes `categories`, and
-        "date" its parts, such as `time_of_day=4`. A range that is left open is inferred.
+        a `resolution`, or divides the range into `buckets`. "adaptive" divides the range of the
+        ordinary values so far. "category" takes `categories`, and "date" its parts, such as
+        `time_of_day=4`. A range that is left open is inferred.
         """
         origin = self._origin("encoder", name)
         way_out = f"Use one of: {', '.join(CODES)}"
@@ -225,6 +228,8 @@ def ends_of(origin: Origin, range: Any) -> dict[str, float]:
     box = arguments.as_range(origin, 1.0 if range is None else range, 1)
     assert box is not None
     require(box.low.size == box.high.size == 1, origin, f"range is {range!r}", "Give (low, high)")
+    way_out = "Give (low, high) with low below high, or leave range= out to take it from the data"
+    require(box.low.item() < box.high.item(), origin, f"range is {range!r}", way_out)
     return {"minimum": box.low.item(), "maximum": box.high.item()}
 
 
@@ -236,18 +241,25 @@ def encoder_node(origin: Origin, kind: str, range: Any, options: dict[str, Any])
             raise ModelError(f"{origin}: its range cannot be inferred.\nGive range=(low, high).")
         options |= ends_of(origin, range)
     elif kind == "random" and "resolution" not in options:
-        buckets, is_open = options.pop("buckets", RANDOM_BUCKETS), range is None
-        require_positive(origin, "buckets", buckets)
+        buckets, is_open = buckets_of(origin, options), range is None
         low, high = ends_of(origin, range).values()
         options["resolution"] = (high - low) / buckets
     else:
         require(range is None, origin, "it has no use for a range", "Leave range= out")
+    if kind == "adaptive":
+        require("resolution" not in options, origin, "it finds its resolution", "Give buckets=")
+        options["resolution"] = 1 / buckets_of(origin, options)
     code = built(origin, CODES[kind], options)
     if radius is not None and not code.fault():
         require_positive(origin, "radius", radius)
         require("size" not in options, origin, "it has both a size and a radius", "Keep one")
         sized = code.with_radius(code.minimum, code.maximum, radius, code.active_bits)
         code = replace(code, size=sized.size)
-    return nodes.Encoder(
-        name=origin.name, origin=origin, code=code, buckets=buckets, is_open=is_open
-    )
+    node = AdaptiveEncoder if kind == "adaptive" else nodes.Encoder
+    return node(name=origin.name, origin=origin, code=code, buckets=buckets, is_open=is_open)
+
+
+def buckets_of(origin: Origin, options: dict[str, Any]) -> float:
+    buckets = options.pop("buckets", RANDOM_BUCKETS)
+    require_positive(origin, "buckets", buckets)
+    return float(buckets)

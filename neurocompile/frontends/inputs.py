@@ -1,13 +1,16 @@
 """Turns what users give an input into a signal: an array, a file, a function or a constant."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from neurocompile.errors import InputError
+from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import FunctionOfTime, Signal, Sine, Steps, Table
+from neurocompile.ir.spool import Spool
 from neurocompile.maths.arrays import Array, as_real
 
 WIDE = 64
@@ -18,10 +21,13 @@ def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
     if rate is not None and not (isinstance(rate, int | float | np.number) and 0 < rate < np.inf):
         raise InputError(f"{node.origin}: the rate is {rate!r}.\nUse a number of rows a second.")
     if isinstance(data, str | os.PathLike):
-        from neurocompile.frontends.tables import read_table
+        from neurocompile.frontends.blocks import read_file
 
-        table = read_table(data, node, rate)
-        return Table(as_rows(node, table.values), table.rate, table.times)
+        data = read_file(data, node, rate)
+        if not isinstance(data, Spool):
+            data = replace(data, values=as_rows(node, data.values))
+    if isinstance(node, Stream):
+        node.require_dates(data)
     if isinstance(data, Sine | Steps):
         first = data.rows(np.zeros(1, np.int64), 1.0, node.size)
         if first.shape[1] not in (1, node.size):

@@ -22,6 +22,9 @@ NUMBER = {
     )
     for mark, other in OTHER_MARK.items()
 }
+CODE_FENCE = re.compile(r"^```\w*$", re.M)
+# A sign of per cent or of money only names the unit: 51.2% is 51.2.
+UNIT_SIGN = re.compile(r"^([+-]?)[$€£¥]\s?|\s?[%$€£¥]$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +35,18 @@ class Sheet:
     numbers: Array  # NaN where a cell is no number
     lines: Indices
     is_ambiguous: NDArray[np.bool_]  # like 1,234, where no other cell shows the decimal mark
+    hollow_lines: Indices  # those left out that are not blank: they hold separators or quotes
 
-    def part(self, first_row: int, width: int) -> "Sheet":
-        kept = np.s_[first_row:, :width]
+    def part(self, first_row: int, width: int, has_header: bool) -> "Sheet":
+        """Hollow lines above the header and below the data are only a spreadsheet's margins."""
+        kept, hollow = np.s_[first_row:, :width], self.hollow_lines
+        hollow = hollow[(self.lines[first_row - has_header] < hollow) & (hollow < self.lines[-1])]
         lines = self.lines[first_row:]
-        return Sheet(self.cells[kept], self.numbers[kept], lines, self.is_ambiguous[kept])
+        return Sheet(self.cells[kept], self.numbers[kept], lines, self.is_ambiguous[kept], hollow)
+
+    def with_gaps(self, rows: Array) -> Array:
+        """These rows, one for each of the sheet's, and a row of NaN for each hollow line."""
+        return np.insert(rows, np.searchsorted(self.lines, self.hollow_lines), np.nan, axis=0)
 
 
 def read_sheet(path: Path, name: str) -> Sheet:
@@ -45,6 +55,7 @@ def read_sheet(path: Path, name: str) -> Sheet:
     text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\u2212", "-")
     if "\0" in text:
         raise FileError("it is not UTF-8 text.\nSave it as 'CSV UTF-8'.")
+    text = CODE_FENCE.sub("", text)
     lines = text.split("\n")
     separator = separator_of([line for line in lines if line.strip()], name)
     frame = pd.read_csv(
@@ -65,7 +76,8 @@ def read_sheet(path: Path, name: str) -> Sheet:
     rows = filled.any(axis=1)
     codes = codes[rows][:, filled.any(axis=0)]
     numbers, is_ambiguous = as_numbers(texts, usual_mark="," if separator == ";" else ".")
-    return Sheet(texts[codes], numbers[codes], first_lines[rows], is_ambiguous[codes])
+    hollow = np.array([line for line in first_lines[~rows] if lines[line - 1].strip(" ")], int)
+    return Sheet(texts[codes], numbers[codes], first_lines[rows], is_ambiguous[codes], hollow)
 
 
 def separator_of(lines: list[str], name: str) -> str:
@@ -96,7 +108,8 @@ def as_numbers(texts: NDArray[np.object_], usual_mark: str) -> tuple[Array, NDAr
 
 
 def as_number(text: str, mark: str) -> float:
-    if not (match := NUMBER[mark].fullmatch(text)):
+    match = NUMBER[mark].fullmatch(text) or NUMBER[mark].fullmatch(UNIT_SIGN.sub(r"\1", text))
+    if not match:
         return np.nan
-    is_grouped = match[2] is not None
+    text, is_grouped = match[0], match[2] is not None
     return float((re.sub(rf"[^\d{mark}eE+-]", "", text) if is_grouped else text).replace(mark, "."))

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from neurocompile.ir.htm import RAW_SCORE
+from neurocompile.errors import FileError
+from neurocompile.ir.htm import RAW_SCORE, Encoder
 from neurocompile.ir.nodes import VALUE, Input
+from neurocompile.ir.signals import Signal, Table
 from neurocompile.ir.stateful import Ranged
 from neurocompile.maths.anomaly import ScoreParameters
 
@@ -17,6 +19,26 @@ class Stream(Input):
 
     size: int = 2
     takes_gaps: bool = True
+    # How to read a file. What is left open is worked out from the file.
+    column: str | int | None = None  # the values' header, or their place from 1
+    day_first: bool | None = None
+    needs_dates: bool = False  # the compiler finds whether more than the time of day is read
+
+    def require_dates(self, signal: Signal | None) -> None:
+        if self.needs_dates and isinstance(signal, Undated):
+            raise FileError(f"{self.origin}: {signal.doubt}")
+
+
+@dataclass(frozen=True, eq=False)
+class Undated(Table):
+    """A stream's rows, whose stamps are sure only in their time of day. `doubt` says why."""
+
+    doubt: str = ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AdaptiveEncoder(Encoder):
+    """bits = code.encode(the value in units of the ordinary range so far). See `maths.gauge`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -98,13 +98,16 @@ def direct_source(graph: Graph, name: str) -> Stateful | None:
     return source if isinstance(source, Stateful) else None
 
 
-def recorded_type(graph: Graph, probe: str) -> type:
-    """Bits are recorded a byte each, since they come in their thousands."""
+def records_bits(graph: Graph, probe: str) -> bool:
     if (source := direct_source(graph, probe)) is None:
-        return np.float64
+        return False
     edge = graph.edges_into(probe)[0]
-    are_bits = edge.source_port in source.bit_ports and is_selection(edge.transform)
-    return np.uint8 if are_bits else np.float64
+    return edge.source_port in source.bit_ports and is_selection(edge.transform)
+
+
+def recorded_type(graph: Graph, probe: str) -> type:
+    """Bits come in their thousands. In a narrower type, the products that count them would wrap."""
+    return np.int32 if records_bits(graph, probe) else np.float64
 
 
 def carries_gaps(edge: Edge, target: Node) -> bool:

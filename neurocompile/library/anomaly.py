@@ -3,6 +3,7 @@
 from typing import Any
 
 from neurocompile.frontends.arguments import caller
+from neurocompile.frontends.htm import ends_of
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.values import Origin
@@ -40,21 +41,29 @@ def anomaly_detector(
     origin = Origin("anomaly detector", name, caller())
     way_out = f"Use one of: {', '.join(PRESETS)}"
     require(preset in list(PRESETS), origin, f"there is no preset {preset!r}", way_out)
-    raw_score = raw_anomaly(model, name, stream, range)
+    if range is not None:
+        ends_of(origin, range)  # A bad one is refused in the detector's name, not its encoder's.
+    raw_score = raw_anomaly(model, name, stream, range, preset)
     options = PRESETS[preset] | options
     return model.anomaly_score(name, raw_score, stream[1], stream[0], range=range, **options)
 
 
 def raw_anomaly(
-    model: Model, name: str, stream: Port, range: tuple[float, float] | None = None
+    model: Model,
+    name: str,
+    stream: Port,
+    range: tuple[float, float] | None = None,
+    preset: str = "default",
 ) -> Port:
     """The detector's first stage: the share of each row's columns that were not predicted."""
     origin = Origin("anomaly detector", name, caller())
     is_stream = isinstance(stream, Port) and stream.reader(model.dt).shape[0] == 2
     require(is_stream, origin, "it takes time stamps and values", "Give it a model.stream(name)")
     time, value = stream[0], stream[1]
+    # NumentaTM divides the whole series' range, glitches and all.
+    kind = "adaptive" if range is None and preset != "nab" else "random"
     bits = [
-        model.encoder(f"{name} value", value, "random", range=range, buckets=BUCKETS),
+        model.encoder(f"{name} value", value, kind, range=range, buckets=BUCKETS),
         model.encoder(f"{name} clock", time, "date", time_of_day=CLOCK_RADIUS),
     ]
     pooler = model.spatial_pooler(f"{name} pooler", bits, **POOLER)

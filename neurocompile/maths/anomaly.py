@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurocompile.maths.htm.checks import Parameters, Saved, State
+from neurocompile.maths.htm.checks import Parameters, Saved, State, restore_parts, state_of_parts
 from neurocompile.maths.htm.likelihood import AnomalyLikelihood, LikelihoodParameters, log_score
-from neurocompile.maths.novelty import Novelty, NoveltyParameters
+from neurocompile.maths.novelty import GaugedNovelty, NoveltyParameters
 
 # As in the Numenta Anomaly Benchmark.
 PROBATION_SHARE, LONGEST_PROBATION = 0.15, 750
 RANGE_MARGIN = 0.05
 # An alarm breaks the quiet after another only if its evidence is this many times as strong.
 ESCALATION = 3.0
-# In ranges. Values further out are all alike, and their squares would overflow.
-FARTHEST = 1e6
 
 
 def probation_of(rows: int | None) -> int:
@@ -30,21 +28,24 @@ def probation_of(rows: int | None) -> int:
 
 @dataclass(frozen=True)
 class ScoreParameters(Parameters):
-    minimum: float
-    maximum: float
+    # A declared range, in which no value is a glitch.
+    minimum: float | None = None
+    maximum: float | None = None
     rows: int | None = None  # the series' length, which sets the probation; None if not known
     novelty: bool = True  # without it, the score is the likelihood's log score
     range_rule: bool = False
     alarm_level: float = 2.5  # the evidence that scores 0.5
     quiet_rows: int = 100
 
+    @property
+    def ends(self) -> tuple[float, ...]:
+        return tuple(end for end in (self.minimum, self.maximum) if end is not None)
+
     def _faults(self) -> Iterator[str]:
-        yield from self._range(self.minimum, self.maximum)
+        if self.ends:
+            yield from self._range(self.ends[0], self.ends[-1])
         if self.rows is not None:
             yield from self._whole("rows", most=2**62)
-        for name in "novelty", "range_rule":
-            if getattr(self, name) not in (True, False):
-                yield f"{name} is {getattr(self, name)!r}. Use True or False."
         yield from self._positive("alarm_level")
         yield from self._whole("quiet_rows", least=0)
 
@@ -62,7 +63,9 @@ class Scorer:
         self._probation = probation_of(parameters.rows)
         learning_period = self._probation // 2
         self._likelihood = AnomalyLikelihood(LikelihoodParameters(learning_period, self._probation))
-        self._novelty = Novelty(NoveltyParameters(learning_period=learning_period))
+        self._novelty = GaugedNovelty(
+            NoveltyParameters(learning_period=learning_period), parameters.ends
+        )
         self._lowest = self._highest = self._alarm_evidence = 0.0
         self._quiet_until = 0
 
@@ -73,8 +76,7 @@ class Scorer:
         parameters, row = self.parameters, self._likelihood.rows
         is_outside = self._widen_range(value, row)
         if parameters.novelty:
-            share = (value - parameters.minimum) / (parameters.maximum - parameters.minimum)
-            novelty = self._novelty.step(min(max(share, -FARTHEST), FARTHEST), time)
+            novelty = self._novelty.step(value, time)
             # The likelihood is not shown the value, since its test for flatness depends on units.
             evidence = novelty + log_score(self._likelihood.step(raw_score))
             score = self._grade(evidence, row) if row >= self._probation else 0.0
@@ -83,25 +85,20 @@ class Scorer:
         return 1.0 if is_outside and parameters.range_rule else score
 
     def state(self) -> State:
-        state = {
+        return state_of_parts(self._parts()) | {
             "range": np.array([self._lowest, self._highest]),
             "alarm_evidence": np.array(self._alarm_evidence),
             "quiet_until": np.array(self._quiet_until),
         }
-        for prefix, part in self._parts().items():
-            state |= {prefix + name: array for name, array in part.state().items()}
-        return state
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         saved = Saved(state)
         self._lowest, self._highest = saved.real("range", (2,)).tolist()
         self._alarm_evidence = float(saved.real("alarm_evidence", (), 0))
         self._quiet_until = saved.count("quiet_until")
-        for prefix, part in self._parts().items():
-            own = (name for name in state if name.startswith(prefix))
-            part.restore({name.removeprefix(prefix): state[name] for name in own})
+        restore_parts(self._parts(), state)
 
-    def _parts(self) -> dict[str, AnomalyLikelihood | Novelty]:
+    def _parts(self) -> dict[str, AnomalyLikelihood | GaugedNovelty]:
         return {"likelihood_": self._likelihood, "novelty_": self._novelty}
 
     def _widen_range(self, value: float, row: int) -> bool:
@@ -118,4 +115,6 @@ class Scorer:
             if row < self._quiet_until and evidence <= ESCALATION * self._alarm_evidence:
                 return score / 2
             self._quiet_until, self._alarm_evidence = row + 1 + parameters.quiet_rows, evidence
+            if self._novelty.is_at_glitch:  # However large, it must not drown a real event.
+                self._alarm_evidence = parameters.alarm_level
         return score

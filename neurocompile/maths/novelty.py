@@ -10,19 +10,23 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.gauge import HISTORY, Gauge, in_order
 from neurocompile.maths.htm.bits import kernel
-from neurocompile.maths.htm.checks import Parameters, Saved, State
+from neurocompile.maths.htm.checks import Parameters, Saved, State, restore_parts, state_of_parts
 from neurocompile.maths.htm.encoders import DAY
 from neurocompile.maths.lti import hold, legendre_delay
+
+# The novelty of a glitch that is twice as far out as the nearest earlier one.
+GLITCH_NOVELTY = 10.0
 
 
 @dataclass(frozen=True)
 class NoveltyParameters(Parameters):
-    """Lengths are in rows, and distances in units of the series' range."""
+    """Lengths are in rows, and distances in units of the values."""
 
     windows: tuple[int, ...] = (1, 8, 64)
     order: int = 4  # Legendre coefficients for each window
-    history: int = 8640  # how far back stretches are kept
+    history: int = HISTORY  # how far back stretches are kept
     learning_period: int = 288  # distances before this are left out of the usual distance
     clock_radius: float = 0.1  # of the circle on which the time of day lies
     least_distance: float = 0.003  # added to the usual distance, which may be 0
@@ -41,7 +45,7 @@ class Novelty:
     """A Legendre memory holds each window, scaled so that distance is the rms difference.
 
     The distance to the nearest earlier window that does not overlap it is taken twice: with and
-    without the time of day. Each distance is divided by its own rms so far. The novelty is the
+    without the time of day. Each distance is divided by its own recent rms. The novelty is the
     rms of these ratios, so it is about 1 or less on an ordinary row, whatever the series.
     """
 
@@ -106,6 +110,63 @@ class Novelty:
         return {name: getattr(self, f"_{name}") for name in names}
 
 
+class GaugedNovelty:
+    """Novelty in a gauge's unit, whatever the series' own, and with its glitches kept apart.
+
+    A glitch is as novel as it is far from every earlier value. The memories take the last ordinary
+    value in its place, so it neither rings in them nor raises the usual distances.
+    """
+
+    def __init__(self, parameters: NoveltyParameters, known: tuple[float, ...] = ()) -> None:
+        self._gauge, self._novelty = Gauge(known), Novelty(parameters)
+        self._times = np.full(HISTORY, np.nan)  # a ring, beside the gauge's
+        self._held = 0.0
+        self.is_at_glitch = False
+
+    def step(self, value: float, time: float) -> float:
+        gauge = self._gauge
+        self._times[gauge.rows % HISTORY] = time
+        if gauge.see(value):
+            self._start_over()
+        novelty, self.is_at_glitch = self._remember(value, time), not gauge.is_ordinary(value)
+        if not self.is_at_glitch:
+            return novelty
+        # The first of its kind counts for more than any ordinary value could.
+        strangeness, least = gauge.strangeness(), self._novelty.parameters.least_distance
+        return strangeness / least if strangeness > 1 else GLITCH_NOVELTY * strangeness
+
+    def _remember(self, value: float, time: float) -> float:
+        if self._gauge.is_ordinary(value):
+            self._held = self._gauge.measure(value)
+        return self._novelty.step(self._held, time)
+
+    def _start_over(self) -> None:
+        """Go through the earlier rows again, in the new unit and with what are now the glitches."""
+        gauge, self._novelty = self._gauge, Novelty(self._novelty.parameters)
+        values, times = gauge.latest().tolist(), in_order(self._times, gauge.rows).tolist()
+        self._held = gauge.measure(next(filter(gauge.is_ordinary, values), gauge.low))
+        for value, time in zip(values[:-1], times[:-1], strict=True):
+            self._remember(value, time)
+
+    def state(self) -> State:
+        has_time = np.isfinite(self._times)
+        return state_of_parts(self._parts()) | {
+            "times": np.where(has_time, self._times, 0.0),
+            "has_time": has_time,
+            "held": np.array(self._held),
+        }
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        saved = Saved(state)
+        has_time = saved.whole("has_time", (HISTORY,), 0, 1)
+        self._times = np.where(has_time, saved.real("times", (HISTORY,)), np.nan)
+        self._held = float(saved.real("held", ()))
+        restore_parts(self._parts(), state)
+
+    def _parts(self) -> dict[str, Gauge | Novelty]:
+        return {"gauge_": self._gauge, "memories_": self._novelty}
+
+
 def _memory(window: int, order: int) -> tuple[Array, Array]:
     """One row's update of a window's coefficients, in the orthonormal Legendre basis."""
     if window == 1:
@@ -145,11 +206,14 @@ def _compare(
                 for other in range(filled):
                     squares[other] += clock_squares[other]
             if counted > 0:
+                if counted > history:
+                    totals[view, with_clock] *= 1 - 1 / history
                 totals[view, with_clock] += distances[view, row % window, with_clock]
             nearest = _least(squares, scratch_bits[0]) if row >= window else 0.0
             distances[view, row % window, with_clock] = nearest
             if counted > 0:
-                novelty += nearest / (sqrt(totals[view, with_clock] / counted) + least) ** 2
+                usual = sqrt(totals[view, with_clock] / min(counted, history))
+                novelty += nearest / (usual + least) ** 2
     return sqrt(novelty / totals.size)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from neurocompile.errors import InputError
+from neurocompile.ir.nodes import NeuronGroup
 from neurocompile.report.headroom import Replay, Use, input_uses, replay
 from neurocompile.report.realised import Realised
 from neurocompile.runtime.feed import Feed
@@ -30,7 +31,7 @@ class Run:
 
     @classmethod
     def of(cls, program: Program, trial: Trial, result: Result, may_rerun: bool) -> "Run":
-        is_scored = may_rerun and program.settings.target != "ideal"
+        is_scored = may_rerun and not is_own_ideal(program)
         scores, ideal = beside_ideal(program.graph, result, trial) if is_scored else ([], None)
         return cls(program, trial, result, may_rerun, scores, ideal)
 
@@ -72,6 +73,14 @@ class Run:
             },
             "readings": dict(self.replay.readings),
         }
+
+
+def is_own_ideal(program: Program) -> bool:
+    """With nothing on the target, the host runs the very mathematics. Only literal filters lag."""
+    if program.settings.target == "ideal":
+        return True
+    is_late = program.settings.fidelity == "literal" and any(e.synapse for e in program.graph.edges)
+    return not (program.circuit.all(NeuronGroup) or program.layers or is_late)
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,9 @@ def error(findings: Findings) -> Iterator[str]:
         (
             score.part,
             score.remark,
-            "not scored" if score.nrmse is None else f"{score.nrmse:.4f}",
+            ("differs" if score.differing_steps else "not scored")
+            if score.nrmse is None
+            else f"{score.nrmse:.4f}",
             "" if score.rmse is None else f"{score.rmse:.3g}",
         )
         for score in ranked
@@ -51,7 +53,7 @@ def error(findings: Findings) -> Iterator[str]:
         panels = probe_panels(run.program, run.result, run.ideal, run.scores)
         by_name = dict(zip((score.name for score in run.scores), panels, strict=True))
         for score in ranked[:MOST_TRACES]:
-            if by_name[score.name].ideal is not None:
+            if by_name[score.name].ideal is not None and not by_name[score.name].is_bits:
                 yield trace_diagram(by_name[score.name], run.duration)
         yield note(f"The ideal is dashed. {IDEAL_MEASURE}.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from neurocompile.ir.anomaly import Stream
+from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Probe
+from neurocompile.ir.stateful import ON, Stateful, direct_source, records_bits
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.passes.drop_neurons import needs_neurons
 from neurocompile.report.figures import figure_for, shortened
@@ -19,6 +23,7 @@ from neurocompile.runtime.scoring import SMOOTHING, Score, needs_smoothing, smoo
 
 MOST_INPUTS, MOST_PANELS, MOST_TRACES, MOST_NEURONS = 4, 12, 6, 100
 BINS = 1200  # about one for each pixel across
+BIT_ROWS = 128  # no more than the pixels down a panel
 # A run of more steps than this also gets a closer view of its middle.
 LONG_RUN, WINDOW = 10_000, 4_000
 IDEAL_STYLE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": "--"}
@@ -31,9 +36,12 @@ class Panel:
     ideal: Array | None = None
     is_raster: bool = False
     is_input: bool = False
+    is_bits: bool = False  # so few are on that a raster has to show them all
 
     @property
     def shown(self) -> int:
+        if self.is_bits:
+            return self.values.shape[1]
         return min(self.values.shape[1], MOST_NEURONS if self.is_raster else MOST_TRACES)
 
 
@@ -45,7 +53,7 @@ def plot_run(
     ideal: Result | None = None,
     scores: Sequence[Score] = (),
 ) -> None:
-    given = [Panel(f"input {shortened(n, 40)}", rows, is_input=True) for n, rows in inputs.items()]
+    given = [input_panel(program.graph, name, rows) for name, rows in inputs.items()]
     recorded = probe_panels(program, result, ideal, scores)
     panels = (given[:MOST_INPUTS] + recorded)[:MOST_PANELS] or [Panel("", result.t[:, None][:, :0])]
     views = [slice(0, result.steps)]
@@ -80,6 +88,17 @@ def plot_run(
             figure.legend(keys, [program.settings.target, "ideal"], ncols=2, frameon=False)
 
 
+def input_panel(graph: Graph, name: str, rows: Array) -> Panel:
+    title = f"input {shortened(name, 40)}"
+    if isinstance(graph[name], Stream):
+        return Panel(title, rows[:, 1:], is_input=True)  # Its stamps would dwarf its values.
+    is_bits = any(
+        isinstance(target := graph[edge.target], Stateful) and edge.target_port in target.bit_ports
+        for edge in graph.edges_from(name)
+    )
+    return Panel(title, rows, is_input=True, is_bits=is_bits)
+
+
 def probe_panels(
     program: Program, result: Result, ideal: Result | None, scores: Sequence[Score]
 ) -> list[Panel]:
@@ -90,11 +109,17 @@ def probe_panels(
         title = f"probe {shortened(name, 40)}{errors.get(name, '')}"
         values, wanted = result[name], ideal.get(name) if ideal else None
         is_raster = all(needs_neurons(e) and not e.synapse for e in graph.edges_into(probe.name))
-        if wanted is not None and needs_smoothing(graph, probe):
+        if (
+            wanted is not None
+            and needs_smoothing(graph, probe)
+            and not direct_source(graph, probe.name)
+        ):
             # As it was scored: the bare spikes would fill the panel.
             values, wanted = smoothed(values, graph.dt), smoothed(wanted, graph.dt)
             title += f", through a {SMOOTHING.tau * 1000:g} ms filter"
-        panels.append(Panel(title, values, wanted, is_raster))
+        panels.append(
+            Panel(title, values, wanted, is_raster, is_bits=records_bits(graph, probe.name))
+        )
     return panels
 
 
@@ -102,6 +127,9 @@ def draw(axes: Axes, panel: Panel, t: Array, view: slice) -> None:
     times, values = t[view], panel.values[view, : panel.shown]
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
+    if panel.is_bits:
+        draw_bits(axes, times, values)
+        return
     if panel.is_raster:
         draw_raster(axes, times, values)
         return
@@ -125,7 +153,7 @@ def outline(times: Array, values: Array) -> tuple[Array, Array]:
     if len(times) <= LONG_RUN:
         return times, values
     starts = bin_starts(len(times))
-    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
     is_rising = values[starts] <= values[np.append(starts[1:], len(times)) - 1]
     pairs = np.stack([np.where(is_rising, low, high), np.where(is_rising, high, low)], axis=1)
     return np.linspace(times[0], times[-1], 2 * len(starts)), pairs.reshape(2 * len(starts), -1)
@@ -135,16 +163,28 @@ def draw_raster(axes: Axes, times: Array, spikes: Array) -> None:
     """A row for each neuron, darker where a bin holds more spikes or a higher voltage."""
     starts = bin_starts(len(times))
     counts = np.add.reduceat(spikes, starts) / np.diff(starts, append=len(times))[:, None]
+    draw_image(axes, times, counts, spikes.shape[1], "neuron")
+
+
+def draw_bits(axes: Axes, times: Array, bits: Array) -> None:
+    """A pixel stands for several bits and steps, and is darker the more of them are on."""
+    size, starts = bits.shape[1], bin_starts(len(times))
+    groups = np.arange(0, size, -(-size // BIT_ROWS))
+    stretches = (bits[first:end] for first, end in pairwise([*starts, len(times)]))
+    shares = [np.add.reduceat((rows >= ON).mean(axis=0), groups) for rows in stretches]
+    draw_image(axes, times, np.sqrt(shares), size, "bit")
+
+
+def draw_image(axes: Axes, times: Array, shades: Array, size: int, label: str) -> None:
     start = times[0] - (times[1] - times[0] if len(times) > 1 else times[0])
-    extent = (start, times[-1], -0.5, spikes.shape[1] - 0.5)
     axes.imshow(
-        counts.T,
+        shades.T,
         "Greys",
         aspect="auto",
         interpolation="nearest",
         origin="lower",
-        extent=extent,
+        extent=(start, times[-1], -0.5, size - 0.5),
         vmin=0,
     )
     axes.locator_params(axis="y", integer=True)
-    axes.set_ylabel("neuron")
+    axes.set_ylabel(label)

@@ -9,13 +9,16 @@ import numpy as np
 
 from neurocompile.errors import InputError, ModelError
 from neurocompile.ir.graph import Graph, downstream
-from neurocompile.ir.nodes import Input, Population, Probe
+from neurocompile.ir.nodes import Input, Lti, Population, Probe
 from neurocompile.runtime.compiler import Source, compile, declared, open_model
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
 from neurocompile.runtime.scoring import (
+    INEXACT,
     MEASURE,
     Score,
+    exact_score,
+    is_exact,
     run_yardstick,
     score,
     score_table,
@@ -24,6 +27,7 @@ from neurocompile.runtime.scoring import (
     why_no_ideal,
     without_neuron_probes,
 )
+from neurocompile.runtime.stand_ins import sequence_for, steps_to_learn
 from neurocompile.runtime.taps import Tapped
 from neurocompile.runtime.trial import Progress, Trial, noise_for
 from neurocompile.target import Fidelity, find_target
@@ -41,7 +45,10 @@ class Check:
     notes: list[str]
 
     def first_divergence(self, target: str) -> Score | None:
-        return next((s for s in self.scores[target] if (s.nrmse or 0) > self.tolerance), None)
+        wrong = (
+            s for s in self.scores[target] if s.differing_steps or (s.nrmse or 0) > self.tolerance
+        )
+        return next(wrong, None)
 
     @property
     def passed(self) -> bool:
@@ -57,10 +64,10 @@ class Check:
 
     def verdict(self, target: str) -> str:
         if first := self.first_divergence(target):
-            return (
-                f"{target}: {first.part} is the first to diverge from {first.yardstick}: "
-                f"its NRMSE is {first.nrmse:.3g}, and the tolerance {self.tolerance:g}."
-            )
+            how = first.remark
+            if not first.differing_steps:
+                how = f"its NRMSE is {first.nrmse:.3g}, and the tolerance {self.tolerance:g}"
+            return f"{target}: {first.part} is the first to diverge from {first.yardstick}: {how}."
         if all(s.nrmse is None for s in self.scores[target]):
             return f"{target}: it runs, but nothing could be scored."
         return f"{target}: all that was scored is within the tolerance of {self.tolerance:g}."
@@ -95,7 +102,8 @@ def check(
     names = [targets] if isinstance(targets, str) else list(targets or [usual])
     own_options = options_by_target(names, options)
     graph = declared(source, seed, inputs, rate)
-    bench = Bench(graph, Trial.of(graph, duration, progress), fidelity)
+    trial = Trial.of(graph, duration, progress)
+    bench = Bench(graph, trial if duration is not None else shortened(trial, graph), fidelity)
     scores = {
         name: bench.scores(
             compile(source, name, fidelity=fidelity, seed=seed, inputs=inputs, rate=rate, **own)
@@ -105,6 +113,16 @@ def check(
     if isinstance(source, Program):
         bench.notes.append("Probes are scored on the saved program, and parts on a fresh compile.")
     return Check(scores, tolerance, bench.trial.steps * graph.dt, bench.notes)
+
+
+def shortened(trial: Trial, graph: Graph) -> Trial:
+    """With no neurons and no data, a model needs only the time to learn its stand-in sequence."""
+    unfed = [node for node in graph.all(Input) if node.name not in trial.signals]
+    has_data = any(signal.length(graph.dt) for signal in trial.signals.values())
+    if has_data or graph.all(Population) or graph.all(Lti):
+        return trial
+    has_sequence = any(sequence_for(node, graph, 1) for node in unfed)
+    return replace(trial, steps=steps_to_learn(graph)) if has_sequence else trial
 
 
 def options_by_target(names: list[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -138,8 +156,10 @@ class Bench:
         graph, signals = self.tapped.graph, dict(trial.signals)
         for node in graph.all(Input):
             if node.name not in signals and graph.edges_from(node.name):
-                signals[node.name] = noise_for(node, graph, trial.steps)
-                self.notes.append(f"With no data, {node.origin.part} got slow noise in its range.")
+                sequence = sequence_for(node, graph, trial.steps)
+                signals[node.name] = sequence or noise_for(node, graph, trial.steps)
+                got = "a short repeating sequence" if sequence else "slow noise in its range"
+                self.notes.append(f"With no data, {node.origin.part} got {got}.")
         return replace(trial, signals=signals)
 
     def run_ideal(self) -> set[str]:
@@ -176,6 +196,11 @@ class Bench:
                 found = unscored(probe)
             elif yardstick == settings.target and not settings.options:
                 found = unscored(probe, f"{yardstick} is its own yardstick")
+            elif name in self.tapped.ports:
+                keys = [own.origin.name for own in self.tapped.ports[name]]
+                found = unscored(probe, INEXACT)
+                if is_exact(graph, probe):
+                    found = exact_score(keys, inner, self.runs[yardstick], yardstick)
             else:
                 run, floor = (
                     plain if isinstance(node, Probe) else inner,

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurocompile.errors import ModelError
-from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import Host, Probe
+from neurocompile.ir.graph import Graph, upstream
+from neurocompile.ir.nodes import Host, Input, Probe, Sum
+from neurocompile.ir.stateful import Stateful, direct_source, records_bits
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.drop_neurons import needs_neurons
@@ -21,6 +22,8 @@ from neurocompile.target import Context
 SMOOTHING = Lowpass(0.02)
 # Two runs of a yardstick may differ by this NRMSE.
 REPEATABLE = 0.01
+COMPARED_AT_A_TIME = 2**18
+INEXACT = "neurons or filters come before it, so it may rightly differ"
 MEASURE = "NRMSE = rms(run - yardstick) / rms(yardstick), over all steps and dimensions"
 
 
@@ -32,6 +35,7 @@ class Score:
     nrmse: float | None = None  # None where nothing can be said; the remark tells why
     rmse: float | None = None
     remark: str = ""
+    differing_steps: int | None = None  # where it must equal its yardstick exactly
 
     @property
     def part(self) -> str:
@@ -47,6 +51,10 @@ def score(
 ) -> Score:
     """The error is divided by the yardstick's rms, or by `floor` if that is larger."""
     key = probe.origin.name
+    if is_exact(graph, probe):
+        return exact_score([key], run, wanted, yardstick)
+    if records_bits(graph, probe.name):
+        return unscored(probe, INEXACT)
     error: Array = np.subtract(run[key], wanted[key], dtype=float)
     expected, remarks = wanted[key], []
     if needs_smoothing(graph, probe):
@@ -59,6 +67,31 @@ def score(
         remarks.append(f"zero throughout on {yardstick}; the rms error is {rms(error):.3g}")
     nrmse = rms(error) / max(size, floor) if size or floor else None
     return Score("probe", key, yardstick, nrmse, rms(error), "; ".join(remarks))
+
+
+def is_exact(graph: Graph, probe: Probe) -> bool:
+    """Whether it watches a stateful node that no neurons and no filter come before."""
+    if direct_source(graph, probe.name) is None:
+        return False
+    before = upstream(graph.network, [probe.name])
+    are_exact = all(isinstance(graph[n], Input | Sum | Host | Stateful | Probe) for n in before)
+    return are_exact and not any(edge.synapse for n in before for edge in graph.edges_into(n))
+
+
+def exact_score(keys: list[str], run: Result, wanted: Result, yardstick: str) -> Score:
+    """One score for all these probes, under the name of the first."""
+    differs = np.zeros(run.steps, bool)
+    for key in keys:
+        length = 1 + COMPARED_AT_A_TIME // max(run[key].shape[1], 1)
+        for piece in (slice(first, first + length) for first in range(0, run.steps, length)):
+            # Rounding aside, since the order of a sum may differ.
+            same = np.isclose(run[key][piece], wanted[key][piece], rtol=1e-12, atol=1e-9)
+            differs[piece] |= ~same.all(axis=1)
+    if not differs.any():
+        return Score("probe", keys[0], yardstick, 0.0, 0.0, "equal at every step", 0)
+    count, time = int(differs.sum()), (differs.argmax() + 1) * run.dt
+    remark = f"it differs at {count:,} of {run.steps:,} steps, first at t = {time:g} s"
+    return Score("probe", keys[0], yardstick, remark=remark, differing_steps=count)
 
 
 def needs_smoothing(graph: Graph, probe: Probe) -> bool:
@@ -133,5 +166,6 @@ def score_table(scores: list[Score]) -> str:
     lines = []
     for s in scores:
         figure = "not scored" if s.nrmse is None else f"NRMSE {s.nrmse:.4f} against {s.yardstick}"
+        figure = f"not equal to {s.yardstick}" if s.differing_steps else figure
         lines.append(f"  {s.part:<{width}}  {figure}" + (f" ({s.remark})" if s.remark else ""))
     return "\n".join(lines)

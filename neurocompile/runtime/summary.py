@@ -6,9 +6,12 @@ from html import escape
 from typing import Any, Protocol, runtime_checkable
 
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.htm import SequenceMemory
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import Host, Map, NeuronGroup, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.runtime.layers import Facts, with_layers
+from neurocompile.target import find_target
 
 
 @runtime_checkable
@@ -33,7 +36,7 @@ class Report:
     target: str
     fidelity: str
     dt: float
-    neurons: int
+    neurons: int  # with the cells of sequence memories
     facts: dict[str, Any]  # the target's own
     latency: dict[str, float]  # the steps by which each probe trails the ideal
     on_host: list[str]
@@ -44,15 +47,16 @@ class Report:
         cls, circuit: Graph, target: str, fidelity: str, facts: Facts, layers: Mapping[str, Facts]
     ) -> "Report":
         """`layers` has the facts of each sequence memory that the target holds."""
+        cells = sum(layer.parameters.total_cells for layer in circuit.all(SequenceMemory))
         return cls(
             model=circuit.name,
             target=target,
             fidelity=fidelity,
             dt=circuit.dt,
-            neurons=sum(group.neurons for group in circuit.all(NeuronGroup)),
+            neurons=cells + sum(group.neurons for group in circuit.all(NeuronGroup)),
             facts=with_layers(facts, layers),
             latency={p.origin.name: p.latency for p in circuit.all(Probe) if p.limits is None},
-            on_host=list(dict.fromkeys(host_work(circuit, layers))),
+            on_host=list(dict.fromkeys(host_work(circuit, target, layers))),
             notes=[str(note) for note in circuit.notes],
         )
 
@@ -96,10 +100,13 @@ class Report:
         return f"<table style='text-align: left'><tr>{'</tr><tr>'.join(cells)}</tr></table>"
 
 
-def host_work(circuit: Graph, on_target: Collection[str]) -> Iterator[str]:
+def host_work(circuit: Graph, target: str, on_target: Collection[str]) -> Iterator[str]:
     for node in circuit.nodes:
         if isinstance(node, Stateful) and node.name in on_target:
             work = "learning" if node.learn else "choice of winner cells"
             yield f"the {work} of {node.origin.part}, whose cells and segments are on the target"
         elif isinstance(node, Host | Map | Stateful):
             yield node.origin.part
+        elif isinstance(node, Plastic) and not find_target(target, {}).traits.has_arithmetic:
+            part = node.origin.part
+            yield f"the error of {part}, whose weights are on the target" if node.is_held else part

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
+from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, parts_in_order
 from neurocompile.ir.nodes import STATE, VALUE, Host, Lti, Node, Population, Probe, Sum
+from neurocompile.ir.stateful import Stateful, records_bits
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.passes.domains import fixed_radius
 from neurocompile.passes.prune_dead import prune_dead
@@ -25,19 +27,26 @@ CANCELLED_SHARE = 0.25
 class Tapped:
     graph: Graph
     probes: dict[str, Probe]  # what records each part and probe, in the order in which values flow
+    ports: dict[str, list[Probe]]  # for a stateful node, what records each of its outputs
 
     @classmethod
     def of(cls, declared: Graph) -> "Tapped":
         # Dead parts go first, or their taps would bring them back.
         graph = prune_dead(declared, Context())
-        probes, edges = {}, list(graph.edges)
+        probes, ports, edges = {}, {}, list(graph.edges)
         for node in map(graph.__getitem__, flow_order(graph)):
             if isinstance(node, Probe):
                 probes[node.name] = node
             elif isinstance(node, Population | Lti | Sum | Host) and node.outputs[VALUE]:
                 probes[node.name], edge = tap(graph, node)
                 edges.append(edge)
-        return cls(graph.with_changed(probes.values()).with_parts(edges=edges), probes)
+            elif isinstance(node, Stateful):
+                taps = [port_tap(graph, node, port) for port in watched_ports(graph, node)]
+                probes[node.name], ports[node.name] = taps[0][0], [probe for probe, _ in taps]
+                edges += [edge for _, edge in taps]
+        further = [probe for own in ports.values() for probe in own[1:]]
+        tapped = graph.with_changed([*probes.values(), *further]).with_parts(edges=edges)
+        return cls(tapped, probes, ports)
 
     def saturating(self, ideal: Result) -> list[Population]:
         """The populations whose ideal goes past their radius in this run."""
@@ -55,6 +64,9 @@ class Tapped:
         floors = {}
         for name, probe in self.probes.items():
             if probe.origin.name not in wanted:
+                continue
+            if isinstance(self.graph[name], Stateful) or records_bits(self.graph, name):
+                floors[name] = 0.0
                 continue
             terms = np.zeros(probe.size)
             if not isinstance(self.graph[name], Lti | Host):
@@ -87,6 +99,23 @@ def tap(graph: Graph, node: Node) -> tuple[Probe, Edge]:
         transform=identity(size),
         synapse=SMOOTHING,
         origins=(node.origin,),
+    )
+
+
+def watched_ports(graph: Graph, node: Stateful) -> list[str]:
+    read = (edge.source_port for edge in graph.edges_from(node.name))
+    return list(dict.fromkeys([node.main_output, *read]))
+
+
+def port_tap(graph: Graph, node: Stateful, port: str) -> tuple[Probe, Edge]:
+    """Bits are many, so it keeps their sum under random whole weights: exact, and as telling."""
+    name, size = inner_name(node.name, f"tap {port}"), node.outputs[port]
+    transform = identity(size)
+    if port in node.bit_ports:
+        transform = csr_array(graph.random(name).integers(2, 2**20, (1, size)).astype(float))
+    probe = Probe(name=name, origin=replace(node.origin, name=name), size=transform.shape[0])
+    return probe, Edge(
+        source=node.name, source_port=port, target=name, transform=transform, origins=(node.origin,)
     )
 
 

@@ -33,6 +33,9 @@ WITH_SECONDS = {
     "quotes": '"time (s)","a, b"\n"0","1.5"\n"0.5","-2"\n"1.25","1,234.25"\n',
     "milliseconds": "Time [ms],x\n0,1.5\n500,-2\n1250,1234.25\n",
     "savetxt": "# time_ms x\n0 1.5e0\n5e2  -2\n1250 1234.25\n",
+    "money": 't,u\n0,$1.50\n0.5,-$2\n1.25,"$1,234.25"\n',
+    "per cent": "t;u\n0;1,5 %\n0,5;-2%\n1,25;1234,25%\n",
+    "a code fence": "```csv\nt,u\n0,1.5\n0.5,-2\n1.25,1234.25\n```\n",
     "an index": ",t,x\n0,0,1.5\n1,0.5,-2\n2,1.25,1234.25\n",
     "other columns": "v,U,t,note\n7,1.5,0,a\n,-2,0.5,\n9,1234.25,1.25,b\n",
     "a label in Latin-1": "t,°C\n0,1.5\n0.5,-2\n1.25,1234.25\n".encode("latin-1"),
@@ -49,6 +52,7 @@ def test_a_column_of_seconds_gives_the_times(read, form):
     "content",
     [
         "1.5\n-2\n1234.25\n",
+        "u\n1.5\n\n-2\n  \n1234.25\n",
         "Title\nvalue\n1.5\n-2\n1234.25\n",
         "u\n1,5\n-2\n1234,25\n",
         pd.DataFrame(VALUES).to_csv(),
@@ -72,7 +76,9 @@ def test_any_other_table_plays_at_the_rate(read, content):
         ('t,u,note\n0,1,"a\nb"\n1,high,c\n', "line 4, column 'u': 'high'"),
         ("value\nn/a\n1\n2\n", "line 2.*'n/a'"),
         ("2020-01-01,\n2020-01-02,2\n2020-01-03,3\n", "line 1.*empty"),
-        ("u\n1\n\n2\n", "line 3 is empty"),
+        ('u\n1\n""\n2\n', "line 3 is empty"),
+        ("t,u\n0,50%\n1,0.5\n", "line 3.*'0.5' is among percentages"),
+        ("id,u\n1,5\n2,6\nSumme,11\n", "line 4.*summary"),
         ("u\n1\n1e999\n", "line 3"),
         ("t,u\n0,1\n2,1\n1,1\n", "line 4: the time 1 does not come after 2"),
         ("t,u\n0,1\n0,2\n", "line 3: the time 0"),
@@ -133,9 +139,9 @@ def test_the_taxi_counts(read):
 
 @pytest.fixture
 def read_stream(tmp_path):
-    def read_stream(content):
+    def read_stream(content, **options):
         (path := tmp_path / "stream.csv").write_text(content)
-        return read_table(path, nc.Model().stream("stream").node, 50.0)
+        return read_table(path, nc.Model().stream("stream", **options).node, 50.0)
 
     return read_stream
 
@@ -153,6 +159,11 @@ STAMPED = {
     "seconds": ",timestamp,x\n0,1706745540,1.5\n1,1706792700,-2\n",
     "milliseconds": "time,x\n1706745540000,1.5\n1706792700000,-2\n",
     "an unknown header": "when,value\n1706745540,1.5\n1706792700,-2\n",
+    "unknown headers": "load,when\n1.5,1706745540\n-2,1706792700\n",
+    "ids and labels": "id,when,x,is_anomaly\n7,1706745540,1.5,0\n9,1706792700,-2,1\n",
+    "per cent": "timestamp,cpu\n2024-01-31 23:59,1.5%\n2024-02-01 13:05,-2%\n",
+    "a spreadsheet's days": "Date,x\n45322.999306,1.5\n45323.545139,-2\n",
+    "margins": "Load,\n,\ntimestamp,x\n2024-01-31 23:59,1.5\n\n2024-02-01 13:05,-2\n,\n,\n",
     "bare seconds": "1706745540 1.5\n1706792700 -2\n",
 }
 
@@ -174,8 +185,6 @@ def test_a_stream_keeps_every_row_in_the_order_of_the_file(read_stream):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("01/02/2024,1\n01/03/2024,2", "line 2: '01/02/2024' may have the day or the month first"),
-        ("13/02/2024,1\n02/14/2024,2", "mix the two orders"),
         ("2024-02-30,1\n2024-03-01,2", "line 2: '2024-02-30' is not a time stamp"),
         ("2024-02-01,1\nnow,2\n2024-02-03,2", "line 3: 'now' is not a time stamp"),
         ("-,-\n2024-02-01,1", "line 2 .* may be a row of units"),
@@ -186,3 +195,72 @@ def test_a_stream_keeps_every_row_in_the_order_of_the_file(read_stream):
 def test_a_stream_names_what_it_cannot_read(read_stream, rows, message):
     with pytest.raises(nc.FileError, match=message):
         read_stream(f"timestamp,x\n{rows}\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "step,load\n0,5\n60,3\n120,4\n",
+        "load,step\n5,0\n3,60\n4,120\n",
+        "n,time,load,Label,sensorId\n1,0,5,0,17\n2,60,3,1,4\n3,120,4,0,17\n",
+    ],
+)
+def test_a_stream_finds_its_columns_by_what_they_hold(read_stream, content):
+    assert read_stream(content).values.tolist() == [[0, 5], [60, 3], [120, 4]]
+
+
+def test_a_stream_with_two_columns_of_readings_is_told_which(read_stream):
+    content = "time,cpu,Disk\n0,5,1\n60,3,9\n120,4,7\n"
+    for unclear in content, "cpu,Disk\n5,1\n3,9\n4,7\n":
+        with pytest.raises(nc.FileError, match=r"'cpu', 'Disk'.*\n.*column="):
+            read_stream(unclear)
+    for column in "disk", 3:
+        assert read_stream(content, column=column).values[:, 1].tolist() == [1, 9, 7]
+    with pytest.raises(nc.FileError, match=r"no column 'net'.*\n.*'cpu', 'Disk'"):
+        read_stream(content, column="net")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("time,x\n,\n60,1\n,\n\n120,2\n", [[np.nan] * 2, [60, 1], [np.nan] * 2, [120, 2]]),
+        ("timestamp,value\n00:01,\n00:02,\n", [[60, np.nan], [120, np.nan]]),
+        ("when,x\n00:01,\n00:02,NA\n", [[60, np.nan], [120, np.nan]]),
+        ("step,x\n0,\n60,\n120,\n", [[0, np.nan], [60, np.nan], [120, np.nan]]),
+        ('x\n1\n""\n2\n', [[np.nan, 1], [np.nan, np.nan], [np.nan, 2]]),
+    ],
+)
+def test_a_stream_keeps_rows_that_hold_no_value(read_stream, content, expected):
+    np.testing.assert_array_equal(read_stream(content).values, expected)
+
+
+def test_any_input_that_takes_gaps_reads_them_from_a_table(tmp_path):
+    (path := tmp_path / "data.csv").write_text("u,note\n1,a\n,b\n,\n0,c\n")
+    model = nc.Model()
+    model.probe("bits", model.encoder("code", model.input("u", range=(0, 1))))
+    assert nc.compile(model).run(inputs={"u": path})["bits"].sum(axis=1).tolist() == [21, 0, 0, 21]
+
+
+def clock_bits(stamps, day_first=None, late=False, **parts):
+    model = nc.Model(dt=1.0)
+    stream = model.stream("stream", None if late else stamps, day_first=day_first)
+    model.probe("bits", model.encoder("clock", stream[0], "date", **parts))
+    return nc.compile(model).run(inputs={"stream": stamps} if late else None)["bits"]
+
+
+@pytest.mark.parametrize("late", [False, True], ids=["declared", "given to the run"])
+def test_day_and_month_need_settling_only_where_dates_are_read(tmp_path, late):
+    (path := tmp_path / "stream.csv").write_text("01/02/2024 06:00,1\n01/03/2024 18:00,2\n")
+    in_february = np.array([[1706767200, 1], [1709316000, 2]])
+    assert np.array_equal(clock_bits(path, late=late), clock_bits(in_february))
+    with pytest.raises(nc.FileError, match=r"line 1: .* day or the month first.*\n.*day_first="):
+        clock_bits(path, late=late, day_of_week=1)
+    expected = clock_bits(in_february, day_of_week=1)
+    assert np.array_equal(clock_bits(path, True, late, day_of_week=1), expected)
+    assert not np.array_equal(clock_bits(path, False, late, day_of_week=1), expected)
+
+    path.write_text("13/02/2024,1\n02/14/2024,2\n")
+    with pytest.raises(nc.FileError, match="mix the two orders"):
+        clock_bits(path, late=late, day_of_week=1)
+    with pytest.raises(nc.FileError, match="line 2: '02/14/2024' is no date with day_first=True"):
+        clock_bits(path, True, late)

@@ -40,6 +40,73 @@ def test_an_event_within_the_usual_range_raises_one_alarm():
     assert np.flatnonzero(scores(with_event()) >= 0.5).tolist() == [EVENT]
 
 
+@pytest.mark.parametrize(
+    ("rows", "glitches", "alarms"),
+    [
+        (0, -9999, []),
+        (100, 999, []),
+        (500, -9999, [500]),
+        (500, 1.7e308, [500]),
+        (900, -9999, [900]),
+        (1100, 999, [1100]),
+        (slice(5, None, 97), -9999, []),
+        (slice(300, 340), -9999, [300, 315]),  # at 315 it is, for a time, too common
+        ([200, 400, 600], [999, -9999, 65535], [200, 400, 600]),
+    ],
+)
+def test_glitches_hide_no_event(rows, glitches, alarms):
+    table = with_event()
+    table[rows, 1] = glitches
+    score = scores(table)
+    assert np.flatnonzero(score >= 0.5).tolist() == sorted([*alarms, EVENT])
+    assert score[EVENT] > 0.6
+
+
+def test_the_default_knows_nothing_of_later_values():
+    table = with_event()
+    table[1100:, 1] *= 1000
+    assert np.array_equal(scores(table)[:1100], scores(with_event())[:1100])
+
+
+def test_a_far_value_that_is_common_is_no_glitch():
+    table = daily()
+    table[np.arange(ROWS) % 48 < 12, 1] = -500
+    table[EVENT : EVENT + 12, 1] = 70
+    alarms = np.flatnonzero(scores(table) >= 0.5)
+    assert alarms.min() >= EVENT and alarms.max() < EVENT + 12
+
+
+def test_an_adaptive_code_keeps_its_resolution_past_a_glitch():
+    values = np.append(np.tile([10.0, 15.0, 20.0], 20), [-9999, 10, 11, 20])
+    model = nc.Model()
+    model.probe("bits", model.encoder("code", model.input("u", 1, values), "adaptive", buckets=50))
+    bits = nc.compile(model).run()["bits"]
+    assert np.array_equal(bits[-3], bits[57])
+    assert 11 <= bits[-3] @ bits[-2] <= 18
+    assert bits[-3] @ bits[-1] == 0
+
+
+def test_the_usual_distance_forgets():
+    values = np.random.default_rng(0).random(1500)
+    novelties = []
+    for spike in 0.5, 100.0:
+        values[100] = spike
+        novelty = Novelty(NoveltyParameters((1,), history=50, learning_period=10))
+        novelties.append([novelty.step(value, np.nan) for value in values][-50:])
+    np.testing.assert_allclose(*novelties, rtol=0.01)
+
+
+@pytest.mark.parametrize("preset", ["default", "nab"])
+def test_a_saved_detector_is_fitted_to_each_series(tmp_path, preset):
+    nc.save(nc.compile(build(preset), inputs={"stream": daily(200)}), path := tmp_path / "it.h5")
+    other = daily(400) * [1, 0.001]
+    expected = scores(other, preset=preset)
+    compiled = nc.compile(path, inputs={"stream": other}).run()
+    given = nc.load(path).run(inputs={"stream": other})
+    assert np.array_equal(compiled["score"][:, 0], expected)
+    assert np.array_equal(given["score"][:, 0], expected)
+
+
 @pytest.mark.parametrize("preset", ["default", "nab"])
 def test_a_score_uses_no_later_row(preset):
     table, changed = daily(600), daily(600)
@@ -51,8 +118,8 @@ def test_a_score_uses_no_later_row(preset):
 
 def test_the_range_and_length_are_those_of_the_series():
     table = np.column_stack([np.arange(4.0), [1050, np.nan, 1000, 1130]])
-    circuit = nc.compile(build(), inputs={"stream": table}).circuit
-    assert circuit["detector"].parameters == ScoreParameters(1000, 1130, rows=4)
+    circuit = nc.compile(build("nab"), inputs={"stream": table}).circuit
+    assert circuit["detector"].parameters.rows == 4
     assert circuit["detector value"].code.resolution == pytest.approx(1.4)
 
 
@@ -65,7 +132,7 @@ def test_the_nab_preset_is_the_log_score_and_the_range_rule():
     table = daily(600)
     table[500, 1] = 75
     model = nc.Model(dt=1.0)
-    raw_score = raw_anomaly(model, "detector", stream := model.stream("stream", table))
+    raw_score = raw_anomaly(model, "detector", stream := model.stream("stream", table), None, "nab")
     plain = model.anomaly_likelihood(
         "plain", raw_score, stream[1], probation=90, learning_period=45
     )
@@ -78,8 +145,8 @@ def test_the_nab_preset_is_the_log_score_and_the_range_rule():
 
 
 def test_the_benchmark_scores_what_the_example_gives():
-    result = nc.compile(nab.build(), inputs={"stream": daily(300)}).run()
     for preset, rule in nab.GOALS:
+        result = nc.compile(nab.build(preset), inputs={"stream": daily(300)}).run()
         assert np.array_equal(result[f"{preset} {rule}"][:, 0], scores(daily(300), preset=preset))
 
 
@@ -93,17 +160,20 @@ def test_a_table_with_gaps_has_a_score_for_each_row(tmp_path):
     assert score[[0, 300, 301]].tolist() == [0, 0, 0] and score[400] > 0
 
 
-@pytest.mark.parametrize("values", [[3.0], [0.0] * 300, [1e12] * 300])
+@pytest.mark.parametrize("values", [[3.0], [np.nan] * 5, [0.0] * 300, [1e12] * 300])
 def test_a_constant_series_raises_no_alarm(values):
     table = np.column_stack([np.full(len(values), np.nan), values])
     assert scores(table).max() < 0.5
 
 
-def test_a_live_feed_resumes_exactly_and_may_leave_its_range():
+@pytest.mark.parametrize("ends", [(30, 70), None])
+def test_a_live_feed_resumes_exactly_and_may_leave_its_range(ends):
     table = with_event()
     table[1100, 1] = 1e300
-    program = nc.compile(build(range=(30, 70)))
-    whole = program.run(inputs={"stream": table})["score"]
+    table[1150:, 1] *= 10  # so that the unit changes
+    program = nc.compile(build(range=ends))
+    with program.start() as stepper:
+        whole = stepper.advance(ROWS, {"stream": table})["score"]
     with program.start() as first, program.start() as second:
         first.advance(EVENT + 2, {"stream": table[: EVENT + 2]})
         second.restore(first.state())
@@ -123,7 +193,9 @@ def test_a_saved_detector_scores_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({}, "stream 'stream'.* has no data.*needs its range"),
+        ({"range": (5, 5)}, r"anomaly detector 'detector'.*range is \(5, 5\).*\n.*low below high"),
+        ({"day_first": "yes"}, "day_first is 'yes'"),
+        ({"preset": "nab"}, "stream 'stream'.* has no data.*needs its range"),
         ({"preset": "best"}, "no preset 'best'"),
         ({"range_rule": "off"}, "range_rule is 'off'"),
     ],
@@ -155,7 +227,10 @@ def test_novelty_is_the_distance_to_the_nearest_kept_window():
         for row in range(window, rows):
             earlier = points[max(row - history + 1, 0) : row - window + 1]
             nearest[row] = np.linalg.norm(earlier - points[row], axis=1).min()
-        usual = [np.sqrt(np.mean(nearest[10 : row - window + 1] ** 2)) for row in range(20, rows)]
+        means = [0.0]
+        for count, distance in enumerate(nearest[10 : rows - window], 1):
+            means.append(means[-1] + (distance**2 - means[-1]) / min(count, history))
+        usual = np.sqrt(means[20 - window - 9 :])
         ratios.append(nearest[20:] / (np.array(usual) + 0.003))
     novelty = Novelty(NoveltyParameters((window,), order=3, history=history, learning_period=10))
     found = list(map(novelty.step, values, times))

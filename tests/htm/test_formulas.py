@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from scipy.stats import hypergeom
 
-from neurocompile.maths.htm import formulas
+import neurocompile as nc
+
+formulas = nc.formulas
 
 
 def patterns(cells, active, count=1, seed=0):
@@ -53,3 +56,34 @@ def test_capacity_is_when_the_average_cell_is_full():
         random.integers(4, size=(transitions, 50)) == 0
     )
     assert learns.sum(axis=0).mean() == pytest.approx(200, rel=0.05)
+
+
+def test_false_match_is_the_hypergeometric_tail_at_every_edge():
+    for active, synapses, threshold in np.ndindex(8, 8, 9):
+        expected = hypergeom.sf(threshold - 1, 7, active, synapses)
+        assert formulas.false_match(7, active, synapses, threshold) == pytest.approx(expected)
+    assert formulas.false_match(2e5, np.int64(2000), 10, 10) == pytest.approx(
+        9.77936e-21, abs=1e-25
+    )
+    assert [formulas.union_size(8, 8, 2), formulas.union_size(8, 3, 0)] == [8, 0]
+    assert [formulas.survival(5, 0, 1.0), formulas.survival(5, 6, 0.0)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("false_match", (64, 8.5, 6, 3), "active is 8.5"),
+        ("false_match", (64, 80, 6, 3), "active is 80"),
+        ("false_match", ("64", 8, 6, 3), "cells is '64'"),
+        ("false_match", (10**9, 8, 10**8, 3), "synapses is 100000000"),
+        ("union_size", (0, 0, 1), "cells is 0"),
+        ("union_false_match", (64, 8, 6, 3, -1), "patterns is -1"),
+        ("mixed_false_match", (64, 8, 65, 3, 2), "synapses is 65"),
+        ("survival", (40, None, 0.5), "threshold is None"),
+        ("survival", (40, 15, np.nan), "lost_share is nan"),
+        ("capacity", (32, 0, 200), "column_sparsity is 0"),
+    ],
+)
+def test_a_bad_argument_is_named(name, arguments, message):
+    with pytest.raises(nc.InputError, match=message):
+        getattr(formulas, name)(*arguments)

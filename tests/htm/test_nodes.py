@@ -40,7 +40,7 @@ def test_a_chain_equals_its_algorithms():
         raw = memory.step(pooler.step(np.append(number.encode(value), 400 + date.encode(time))))
         assert result["score"][step, 0] == htm.log_score(likelihood.step(raw, value))
         assert result["forecast"][step, 0] == min(predictor.step(memory.active_cells, value), 5)
-    assert result["columns"].dtype == np.uint8
+    assert result["columns"].dtype == np.int32
 
 
 @pytest.mark.parametrize("timing", [{}, {"period": 0.003, "arrival": "hold"}], ids=str)

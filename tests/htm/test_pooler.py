@@ -76,3 +76,14 @@ def test_resuming_is_exact_and_learning_off_changes_nothing():
     np.testing.assert_equal(pooler.state(), resumed.state())
     with pytest.raises(InputError, match="boosts"):
         resumed.restore(pooler.state() | {"boosts": np.ones(3)})
+
+
+def test_a_neighbourhood_too_small_for_its_density_still_has_a_winner():
+    sparse = PoolerParameters((144,), (200,), 4, potential_radius=2, local_inhibition=True)
+    pooler = SpatialPooler(sparse)
+    assert (2 * pooler.inhibition_radius + 1) * 4 / 200 < 0.5
+    for bits in inputs(60):
+        scores = (pooler.permanences[:, bits] >= 1000).sum(axis=1)
+        winners = pooler.step(bits)
+        assert scores[winners].max() == scores.max()
+        assert np.diff(winners).min() > 1

@@ -1,7 +1,8 @@
 """What parameters and saved states must pass before a kernel sees them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import chain
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any
@@ -29,7 +30,7 @@ class Parameters:
 
     def fault(self) -> str | None:
         """The first thing that is wrong and the way out, or None."""
-        return next(self._faults(), None)
+        return next(chain(self._switches(), self._faults()), None)
 
     def check(self) -> None:
         if fault := self.fault():
@@ -38,6 +39,12 @@ class Parameters:
     def _faults(self) -> Iterator[str]:
         """Only the first is ever taken, so each test may rely on those before it."""
         yield from ()
+
+    def _switches(self) -> Iterator[str]:
+        for name in (field.name for field in fields(self) if field.type is bool):
+            value = getattr(self, name)
+            if not (isinstance(value, Integral | np.bool_) and value in (0, 1)):
+                yield f"{name} is {value!r}. Use True or False."
 
     def _whole(self, *names: str, least: int = 1, most: int = 2**30) -> Iterator[str]:
         for name in names:
@@ -111,3 +118,18 @@ class Saved:
             low, high = array.min().item(), array.max().item()
             self.require(isfinite(low) and isfinite(high) and least <= low and high <= most, name)
         return array
+
+
+def state_of_parts(parts: Mapping[str, Any]) -> State:
+    """The states of several parts as one, each under its prefix."""
+    return {
+        prefix + name: array
+        for prefix, part in parts.items()
+        for name, array in part.state().items()
+    }
+
+
+def restore_parts(parts: Mapping[str, Any], state: Mapping[str, NDArray[Any]]) -> None:
+    for prefix, part in parts.items():
+        own = (name for name in state if name.startswith(prefix))
+        part.restore({name.removeprefix(prefix): state[name] for name in own})

@@ -173,6 +173,11 @@ class DateEncoder(Parameters):
     def size(self) -> int:
         return sum(encoder.size for encoder in self._parts.values())
 
+    @property
+    def is_daily(self) -> bool:
+        """Whether it reads nothing but the time of day."""
+        return list(self._parts) == ["time_of_day"]
+
     def encode(self, value: float) -> Indices:
         if isnan(value):
             return NO_BITS

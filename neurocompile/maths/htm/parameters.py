@@ -64,6 +64,10 @@ class MemoryParameters(Parameters):
     def total_cells(self) -> int:
         return self.columns * self.cells
 
+    @property
+    def predicts_from_feedback(self) -> bool:
+        return self.feedback_size > 0 and self.apical_mode == "depolarise"
+
     def _faults(self) -> Iterator[str]:
         rising = "matching_threshold", "activation_threshold", "sample", "max_synapses"
         yield from self._whole("columns", "cells", "max_segments")
@@ -84,6 +88,7 @@ class MemoryParameters(Parameters):
             yield "increment is 0, so no synapse can connect. Raise it or initial_permanence."
         if self.segment_budget is not None:
             yield from self._whole("segment_budget")
+        yield from self._too_small()
         if self.apical_mode not in APICAL_MODES:
             yield f"apical_mode is {self.apical_mode!r}. Use {' or '.join(APICAL_MODES)}."
         if 0 < self.feedback_size < self.activation_threshold:
@@ -98,6 +103,18 @@ class MemoryParameters(Parameters):
         if self.grid_width is not None:
             yield from self._whole("grid_width", most=self.columns)
             yield from self._real("spread", least=0.01)
+
+    def _too_small(self) -> Iterator[str]:
+        """A segment hears one winner in each column, and each winner needs a segment."""
+        if self.predicts_from_feedback:
+            return
+        threshold = self.activation_threshold
+        for name in "columns", "segment_budget":
+            if (count := getattr(self, name)) and count + self.context_size < threshold:
+                yield (
+                    f"{name} ({count}) is below activation_threshold ({threshold}), so the layer "
+                    f"cannot learn a sequence. Raise {name} or lower the threshold."
+                )
 
 
 PRESETS = {

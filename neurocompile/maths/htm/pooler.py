@@ -259,7 +259,7 @@ def _inhibit_locally(
 ) -> None:
     for column in range(len(scores)):
         score, near = scores[column], neighbours[starts[column] : starts[column + 1]]
-        places = int(density * len(near) + 0.5)
+        places = max(int(density * len(near) + 0.5), 1)  # A small neighbourhood still has a winner.
         for other in near:
             places -= scores[other] > score or (scores[other] == score and won[other])
             if places <= 0:

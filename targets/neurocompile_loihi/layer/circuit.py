@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from neurocompile.errors import TargetError
 from neurocompile.maths.arrays import Indices
 from neurocompile.maths.htm import TemporalMemory
 from neurocompile.maths.htm.bits import NO_BITS, as_bits, copied
@@ -14,6 +15,7 @@ from neurocompile.maths.htm.bits import NO_BITS, as_bits, copied
 from ..board import Board
 from ..cost import meter_of
 from ..engine import Engine, Readout
+from ..limits import CORES_PER_CHIP
 from ..mapping import map_network
 from ..network import Compartments, Network, Projection
 from ..ragged import Ints
@@ -45,12 +47,28 @@ class LayerCores(ABC):
     def facts(self) -> Mapping[str, Any]:
         board = self.engine.board
         return {
-            "cores": len(board.cores),
+            "cores": self.cores,
             "chips": board.chips,
             "compartments": board.n_compartments,
             "ticks_per_symbol": self._logic.ticks_to_fire + 1,
             "segments": sum(int((self._slots(kind.name) >= 0).sum()) for kind in self._kinds),
         }
+
+    @property
+    def cores(self) -> int:
+        return len(self.engine.board.core_starts) - 1
+
+    def chips_for(self, cores: Mapping[str, int]) -> int:
+        total = sum(cores.values())
+        chips = -(-total // CORES_PER_CHIP)
+        if self._chips is not None and chips > self._chips:
+            shares = ", ".join(f"{part} {count:,}" for part, count in cores.items() if count)
+            raise TargetError(
+                f"The model needs {total:,} cores ({shares}), and chips={self._chips} allows "
+                f"{self._chips * CORES_PER_CHIP:,}.\n"
+                f"Allow chips={chips}, or make those parts smaller."
+            )
+        return chips
 
     def fire(self, columns: Indices, feedback: Indices) -> tuple[Indices, Indices]:
         parameters = self._memory.parameters

@@ -1,0 +1,47 @@
+"""What `check` plays into an HTM node that has no data. Noise would be dense, and teach nothing."""
+
+import numpy as np
+
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.htm import LABEL, RAW_SCORE, USUAL_SPARSITY, Classifier, SequenceMemory
+from neurocompile.ir.nodes import Input
+from neurocompile.ir.signals import Table
+from neurocompile.ir.stateful import LEARN, Stateful, is_plain
+from neurocompile.maths.arrays import Array
+
+# Enough repeats for every preset's synapses to connect, and then to predict.
+SYMBOLS, REPEATS = 6, 20
+
+
+def sequence_for(node: Input, graph: Graph, steps: int) -> Table | None:
+    """A few sparse symbols, over and over. None if all that it feeds takes any number."""
+    random, cycle, period = graph.random(node.name), np.zeros((SYMBOLS, node.size)), 0
+    for edge in filter(is_plain, graph.edges_from(node.name)):
+        used = np.unique(edge.transform.indices)
+        if not (isinstance(target := graph[edge.target], Stateful) and len(used)):
+            continue
+        if (symbols := symbols_for(target, edge.target_port, len(used), random)) is not None:
+            cycle[:, used], period = symbols, max(period, target.period)
+    if not period:
+        return None
+    compact = cycle.astype(bool) if np.isin(cycle, (0, 1)).all() else cycle
+    return Table(compact[np.arange(steps) // period % SYMBOLS])
+
+
+def symbols_for(node: Stateful, port: str, size: int, random: np.random.Generator) -> Array | None:
+    if port == LEARN or port in node.event_ports:
+        return np.full((SYMBOLS, size), float(port == LEARN))
+    if port == LABEL and isinstance(node, Classifier):
+        return np.arange(float(SYMBOLS))[:, None] % node.parameters.buckets
+    if port == RAW_SCORE:
+        return random.random((SYMBOLS, size))
+    if port not in node.bit_ports:
+        return None
+    width = node.inputs[port]
+    least = node.parameters.sample if isinstance(node, SequenceMemory) else 1
+    active = np.ceil(max(USUAL_SPARSITY * width, least) * size / width)
+    return random.permuted(np.tile(np.arange(size) < active, (SYMBOLS, 1)), axis=1).astype(float)
+
+
+def steps_to_learn(graph: Graph) -> int:
+    return SYMBOLS * REPEATS * max(node.period for node in graph.all(Stateful))
