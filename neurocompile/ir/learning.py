@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import VALUE, Node
-from neurocompile.ir.values import Box
+from neurocompile.ir.values import Box, Function
 from neurocompile.maths import learning as steps
 from neurocompile.maths import predictor
 from neurocompile.maths.arrays import Array
@@ -28,6 +29,7 @@ class Rule:
 
     number: ClassVar[int]  # in `maths.learning`
     row_ports: ClassVar[tuple[str, ...]]
+    only_adds: ClassVar[bool] = False  # its changes owe nothing to the weights or their output
 
     def ports(self, rows: int, columns: int) -> dict[str, int]:
         """What teaches it, in the order in which its step takes them."""
@@ -50,6 +52,7 @@ class PES(Rule):
     rate: float = 1e-4
 
     number = steps.PES
+    only_adds = True
     row_ports = (ERROR,)
 
     def constants(self, dt: float, rows: int, columns: int) -> Array:
@@ -64,6 +67,7 @@ class RLS(Rule):
     rate: float = 1e-3
 
     number = steps.RLS
+    only_adds = True
     row_ports = (ERROR,)
 
     def memory_size(self, rows: int, columns: int) -> int:
@@ -159,6 +163,21 @@ class Plastic(Node):
             if size := rule.memory_size(self.size_out, self.size_in):
                 ports[rule_port(MEMORY, index)] = size
         return ports
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Readout(Function):
+    """What weights have learned: f(x) = decoders' rates(encoders x + bias)."""
+
+    neuron: Neuron
+    encoders: Array
+    bias: Array
+    decoders: Array  # (neurons, size): per Hz
+
+    def at(self, points: Array) -> Array:
+        if self.values is not None and self.has_sampled(points):
+            return self.values
+        return self.neuron.rates(points @ self.encoders.T + self.bias) @ self.decoders
 
 
 def rule_port(port: str, index: int) -> str:

@@ -9,6 +9,8 @@ import numpy as np
 from neurocompile.maths import neurons as steps
 from neurocompile.maths.arrays import Array
 
+LEAST_CURRENT, CURRENT_SPAN = -20.0, 1000.0  # over which a rate curve is measured
+
 StepRule = tuple[int, tuple[float, ...]]
 
 
@@ -251,17 +253,24 @@ class Izhikevich(Neuron):
 @lru_cache(maxsize=32)
 def measured_curve(neuron: Neuron) -> tuple[Array, Array]:
     """Currents from the threshold on, and the rates that they settle to. Both only rise."""
-    dt, settling, counted = 0.001, 1, 4  # seconds
-    currents = np.geomspace(1, 1021, 400) - 21
-    model, constants = neuron.step_rule(dt)
-    nothing, drive = np.zeros(len(currents)), np.zeros((settling + counted, round(1 / dt), 1))
-    counts = steps.count_spikes(
-        model, np.array(constants), nothing, currents, nothing.copy(), drive
-    )
-    rates = np.maximum.accumulate(counts[settling:].mean(axis=0))
-    last_silent = max(int(np.searchsorted(rates, 0, side="right")) - 1, 0)
+    # The rate may jump at the threshold, so each round looks closer at that.
+    least = LEAST_CURRENT
+    for closest in (0.5, 0.02, 0.001):
+        currents = least + np.geomspace(closest, CURRENT_SPAN, 300) - closest
+        rates = np.maximum.accumulate(settled_rates(neuron, currents))
+        last_silent = max(int(np.searchsorted(rates, 0, side="right")) - 1, 0)
+        least = currents[last_silent]
     rates, first = np.unique(rates[last_silent:], return_index=True)
     return currents[last_silent + first], rates
+
+
+def settled_rates(neuron: Neuron, currents: Array) -> Array:
+    dt, settling, counted = 0.001, 1, 4  # seconds
+    model, constants = neuron.step_rule(dt)
+    encoders, voltage = np.zeros((2, len(currents)))
+    drive = np.zeros((settling + counted, round(1 / dt), 1))
+    counts = steps.count_spikes(model, np.array(constants), encoders, currents, voltage, drive)
+    return counts[settling:].mean(axis=0)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
+from neurocompile.ir.learning import Readout
 from neurocompile.ir.nodes import NEURON_PORTS, Host, Population, Sum
 from neurocompile.target import Context
 
@@ -17,7 +18,7 @@ def drop_neurons(graph: Graph, context: Context) -> Graph:
     notes = [
         Note(edge.origin, "its function is only samples, and is interpolated")
         for edge in graph.edges
-        if edge.function and edge.function.call is None
+        if edge.function and edge.function.call is None and not isinstance(edge.function, Readout)
     ]
     return graph.with_changed(
         Sum(name=node.name, origin=node.origin, size=node.dimensions)

@@ -30,9 +30,9 @@ def compile(
     """Compile a model, a Nengo network, a NIR graph or a file for a target: by default, "reference".
 
     `seed` takes the place of the model's own. `inputs` become the signals that those inputs
-    play, and give their ranges to those that declare none. Other keywords are options of the
-    target or of an import. A saved program is used as it is, unless the arguments ask for something
-    else, and so is an earlier compile of the same numbers, unless `cache` is off.
+    play, and give their ranges to those that declare none. Other keywords are options of
+    the target or of an import. A saved program is used as it is, unless the arguments ask for
+    something else, and so is an earlier compile of the same numbers, unless `cache` is off.
     """
     source = open_model(model, options=options)
     settings = settings_for(source, target, fidelity, after_import(options))

@@ -26,6 +26,7 @@ from neurocompile.errors import Error
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Host, Input, Map
 from neurocompile.ir.signals import Noise, Sine, Steps, Table
+from neurocompile.ir.spool import Spool
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.storage import read_record, write_records
 from neurocompile.passes.pipeline import LAST_TO_CALL_CODE, pipeline, run_passes
@@ -120,6 +121,8 @@ class Digester(pickle.Pickler):
     """Its stream is only hashed, never loaded. Fields that hold code are left out."""
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Spool):  # Its rows are on disk.
+            return tuple, ((value.checksum, value.rate, value.values.shape),)
         if type(value) is np.ndarray:
             return tuple, ((value.dtype.str, value.shape, value.tobytes()),)
         if isinstance(value, csr_array):
