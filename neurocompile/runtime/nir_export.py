@@ -28,9 +28,11 @@ from neurocompile.passes.release_built import release_built
 from neurocompile.runtime.program import Program
 from neurocompile.target import Context, Fidelity, Target, Traits
 
+# With no floor a silenced neuron sinks far, and wakes late unless its membrane is this quick.
+BRIEF_TAU, BRIEF_STEPS = 0.004, 4
 RESOLVED = (
-    "is tuned and solved again for NIR's LIF neurons, which have no refractory time and no floor, "
-    "and start at 0: values carry over, spike times do not, and they saturate later"
+    "is solved again for NIR's LIF neurons, with tau_rc = {:g} s, no refractory time and no floor: "
+    "its values carry over, its spike times do not, and it saturates later"
 )
 
 
@@ -72,7 +74,8 @@ def compiled(graph: Graph, fidelity: Fidelity | None) -> tuple[Any, list[Note]]:
     ]
     context = Context(NirTraits(), "intent" if tuned else fidelity or "intent")
     made, notes = from_circuit(run_passes(graph.with_changed(tuned), pipeline(Target()), context))
-    return made, [*(Note(node.origin, RESOLVED) for node in tuned), *notes]
+    changes = [Note(n.origin, RESOLVED.format(vars(n.tuning.neuron)["tau_rc"])) for n in tuned]
+    return made, changes + notes
 
 
 def with_nir_neurons(node: Population | Lti, dt: float) -> Population | Lti:
@@ -89,7 +92,8 @@ def with_nir_neurons(node: Population | Lti, dt: float) -> Population | Lti:
             "their tau_ref and min_voltage.\nConnect it by its value, or save the model as .h5."
         )
     # A reset at the end of a step loses half a step on average, as a refractory time would.
-    stand_in = LIF(neuron.tau_rc, tau_ref=min(dt / 2, neuron.tau_ref))
+    tau_rc = min(neuron.tau_rc, max(BRIEF_TAU, BRIEF_STEPS * dt))
+    stand_in = LIF(tau_rc, tau_ref=min(dt / 2, neuron.tau_ref))
     return replace(node, tuning=replace(node.tuning, neuron=stand_in))
 
 

@@ -70,7 +70,8 @@ def settle(diagram: Diagram, options: Mapping[str, Any]) -> tuple[Conventions, l
     counts_steps = all(np.all(part.numbers("r") == 1) for part in diagram.all("IF"))
     r_unit = "step" if counts_steps else "second"
     assumed = {"dt": None, "reset": "value", "integration": "euler", "r_unit": r_unit}
-    values, grounds = {}, {}
+    values: dict[str, Any] = {}
+    grounds = {}
     for ground, given in (("assumed", assumed), ("stored", diagram.metadata), ("given", options)):
         for name in NIR_OPTIONS:
             if given.get(name) is not None:
@@ -89,7 +90,11 @@ def settle(diagram: Diagram, options: Mapping[str, Any]) -> tuple[Conventions, l
         texts.insert(0, f"dt={USUAL_DT:g} s is assumed: no result depends on it")
     values["dt"] = float(values.get("dt", USUAL_DT))
     texts.append("all state starts at 0, a spike counts 1, and input acts within its step")
-    return Conventions(**values), [Note(origin, text) for text in texts]
+    conventions, notes = Conventions(**values), [Note(origin, text) for text in texts]
+    for part in diagram.all(*RESETTING):
+        if (own := conventions.reset_of(part)) != conventions.reset:
+            notes.append(Note(part.origin, f"reset='{own}' is stored"))
+    return conventions, notes
 
 
 def chosen(origin: Origin, option: str, value: Any) -> str:

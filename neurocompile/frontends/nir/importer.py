@@ -49,14 +49,17 @@ def import_nir(model: Any, **options: Any) -> Imported:
     and each spiking node gives its name to a probe of its spikes.
     """
     diagram, ends = with_ends(with_shapes(read_diagram(model)))
-    conventions, notes = settle(diagram, options)
     if options.get("reset") is not None:
         diagram = replace(diagram, parts={n: without_reset(p) for n, p in diagram.parts.items()})
+    conventions, notes = settle(diagram, options)
     with np.errstate(over="ignore", invalid="ignore"):  # The verifier names the node.
         graph = Translation(diagram, conventions, notes + ends).graph()
     verify(graph)
     contents = graph.name, graph.dt, graph.seed, graph.nodes, graph.edges, graph.notes
-    return Imported(*contents, diagram=diagram, conventions=conventions, made=working_parts(graph))
+    made = working_parts(graph)
+    return Imported(
+        *contents, is_imported=True, diagram=diagram, conventions=conventions, made=made
+    )
 
 
 def without_reset(part: Part) -> Part:

@@ -26,7 +26,8 @@ from neurocompile.ir.verify import require
 
 
 def with_shapes(diagram: Diagram) -> Diagram:
-    links, parts = diagram.links, {}
+    links = diagram.links
+    parts: dict[str, Part] = {}
     for members in parts_in_order(links):
         entered = [name for name in members if any(source in parts for source in links.pred[name])]
         for layer in nx.bfs_layers(links.subgraph(members), entered or members):
