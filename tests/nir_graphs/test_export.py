@@ -159,3 +159,12 @@ def test_what_nir_cannot_express_is_refused_by_name_and_leaves_no_file(tmp_path)
         with pytest.raises(nc.Error, match=message):
             export_nir(model, tmp_path / "model.nir")
     assert not list(tmp_path.iterdir())
+
+
+def test_weights_that_change_after_an_import_reach_only_the_next_import():
+    graph, inputs = chain([1], nir.Scale(np.ones(1))), {"input": np.ones((1, 1))}
+    graph.metadata = {"made_by": lambda: None}
+    program = nc.compile(graph)
+    graph.nodes["n0"].scale *= 5
+    assert run(to_nir(program), inputs)["output"].item() == 1
+    assert nc.compile(graph).run(inputs=inputs)["output"].item() == 5

@@ -1,6 +1,6 @@
 """From a NIR graph to a declared graph."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import networkx as nx
@@ -17,7 +17,7 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name, loops
 from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Input, Node, Probe, Sum
 from neurocompile.ir.signals import Steps
-from neurocompile.ir.values import Origin
+from neurocompile.ir.values import CODE, Origin
 from neurocompile.ir.verify import verify
 from neurocompile.maths.arrays import diagonal, identity
 
@@ -26,9 +26,10 @@ from neurocompile.maths.arrays import diagonal, identity
 class Imported(Graph):
     """A graph that remembers the NIR nodes that it was made from, for export. Files do not."""
 
-    diagram: Diagram
-    conventions: Conventions
-    made: frozenset[Node | Edge]
+    # Like code, these are neither stored nor part of what identifies a compile.
+    diagram: Diagram = field(metadata=CODE, repr=False)
+    conventions: Conventions = field(metadata=CODE)
+    made: frozenset[Node | Edge] = field(metadata=CODE, repr=False)
 
     saved_as: ClassVar[type] = Graph
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -46,10 +47,11 @@ def read_diagram(model: Any) -> Diagram:
 
 
 def tree_of(node: Any, depth: int = 0) -> dict[str, Any]:
-    """A node's fields, as a file would hold them."""
+    """A node's fields, as a file would hold them. Later changes to the node do not reach them."""
     if depth > DEEPEST:
         raise ModelError(f"NIR graphs nest more than {DEEPEST} deep.\nLay some of them flat.")
-    tree = getattr(node, "__dict__", {}) | {"type": type(node).__name__}
+    tree = {name: copy(value) for name, value in getattr(node, "__dict__", {}).items()}
+    tree["type"] = type(node).__name__
     if isinstance(nodes := tree.get("nodes"), Mapping):
         return tree | {
             "type": GRAPH,
