@@ -13,7 +13,8 @@ from neurocompile.errors import Error, FileError, ModelError
 from neurocompile.frontends.model import Model
 
 
-def model_from_script(path: Path, parameters: Mapping[str, Any]) -> Model:
+def model_from_script(path: Path, parameters: Mapping[str, Any]) -> Any:
+    """An `nc.Model` or a Nengo network."""
     if not path.is_file():
         raise FileError(f"there is no file '{path}'.\nCheck the path.")
     with running(path):
@@ -28,12 +29,23 @@ def model_from_script(path: Path, parameters: Mapping[str, Any]) -> Model:
             )
         else:
             model = names.get("model")
-    if not isinstance(model, Model):
+    if is_nengo(model):
+        from neurocompile.frontends.nengo.names import label_after
+
+        label_after(model, names)
+    elif not isinstance(model, Model):
         raise ModelError(
             f"{path.name} gives no model.\n"
-            "Define `model = nc.Model(...)` there, or a function `build` that returns one."
+            "Define `model` there, as an nc.Model or a nengo.Network, or a function `build` that "
+            "returns one."
         )
     return model
+
+
+def is_nengo(model: Any) -> bool:
+    """Nengo is imported only by those who use it."""
+    nengo = sys.modules.get("nengo")
+    return nengo is not None and isinstance(model, nengo.Network)
 
 
 def check_parameters(path: Path, build: Any, parameters: Mapping[str, Any]) -> None:

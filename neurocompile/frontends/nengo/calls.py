@@ -1,0 +1,151 @@
+"""The user's Python, as host functions and signals call it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import nengo
+import numpy as np
+from nengo.exceptions import SimulationError
+from nengo.utils.functions import function_name
+
+from neurocompile.errors import RunError
+from neurocompile.frontends.nengo.errors import also, error_of_both
+from neurocompile.ir.signals import FunctionOfTime
+from neurocompile.ir.streams import Producer, Stream
+from neurocompile.ir.values import CODE, Box, Origin
+from neurocompile.maths.arrays import Array, Indices
+
+
+@dataclass(eq=False)
+class Call:
+    """A function of the time, of a vector or of both, as a host function of both.
+
+    One number may stand for its whole output, as in Nengo.
+    """
+
+    origin: Origin
+    function: Callable[..., Any]
+    size_in: int
+    size_out: int
+    takes_time: bool = True
+
+    def __call__(self, time: float, value: Array | None = None) -> Array:
+        answer = self.answer(time, value)
+        result = np.empty(self.size_out)
+        if self.size_out:
+            self.store(answer, result)
+            if not np.isfinite(result).all():
+                raise self.fault("returned non-finite value")
+        return result
+
+    def reset(self) -> None:
+        """A function's own state outlasts a reset, as in Nengo."""
+
+    def rows(self, steps: Indices, dt: float) -> Array:
+        """Of a function of time alone."""
+        rows = np.empty((len(steps), self.size_out))
+        for row, time in zip(rows, ((steps + 1) * dt).tolist(), strict=True):
+            self.store(self.answer(time, None), row)
+        if not np.isfinite(rows).all():
+            raise self.fault("returned non-finite value")
+        return rows
+
+    def answer(self, time: float, value: Array | None) -> Any:
+        try:
+            if not self.size_in:
+                return self.function(time)
+            return self.function(time, value) if self.takes_time else self.function(value)
+        except Exception as error:
+            message = f"{self.origin}: its function failed at t = {time:g} s"
+            raise also(RunError, error, f"{message} ({type(error).__name__}: {error}).") from error
+
+    def store(self, answer: Any, row: Array) -> None:
+        if isinstance(answer, str | bytes):
+            raise self.fault(f"returned a value {answer!r} of invalid type {type(answer)}")
+        try:
+            row[...] = answer  # None becomes NaN.
+        except (TypeError, ValueError) as error:
+            fault = f"returned a value {answer!r} of invalid type {type(answer)}"
+            raise self.fault(fault) from error
+
+    def fault(self, text: str) -> Exception:
+        message = (
+            f"{self.origin}: Function '{function_name(self.function)}' {text}.\n"
+            f"It must give {self.size_out} finite number(s)."
+        )
+        return error_of_both(RunError, SimulationError, message)
+
+
+class ProcessCall(Call):
+    """A process. Each run makes its step anew."""
+
+    def __init__(
+        self, origin: Origin, process: nengo.Process, sizes: tuple[int, int], dt: float, seed: int
+    ) -> None:
+        self.origin, self.process, self.dt, self.seed = origin, process, dt, seed
+        self.size_in, self.size_out = sizes
+        self.reset()
+
+    def reset(self) -> None:
+        arguments = (self.size_in,), (self.size_out,), self.dt
+        state = self.process.make_state(*arguments, dtype=np.dtype(float))
+        self.state = {name: np.array(value, float) for name, value in state.items()}
+        rng = np.random.RandomState(self.seed)
+        self.function = self.process.make_step(*arguments, rng, self.state)
+
+
+class Ticking(Call):
+    """With one more entry each way, which carries nothing and only orders it among others."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        super().__init__(call.origin, call, call.size_in + 1, call.size_out + 1)
+
+    def __call__(self, time: float, value: Array | None = None) -> Array:
+        assert value is not None
+        return np.append(self.call(time, value[:-1]), 0.0)
+
+    def reset(self) -> None:
+        self.call.reset()
+
+
+@dataclass(frozen=True, eq=False)
+class Called(FunctionOfTime):
+    """A node's function of time. One with a `box` has state, and is called only by runs."""
+
+    call: Call | None = field(default=None, metadata=CODE)
+    box: Box | None = None
+
+    saved_as = FunctionOfTime
+
+    def rows(self, steps: Indices, dt: float, size: int) -> Array:
+        assert self.call is not None
+        return self.call.rows(steps, dt)
+
+    def extent(self, dt: float, size: int) -> Box:
+        # The base class stops, without an error, where a function is no longer defined.
+        return self.box or FunctionOfTime(self.tolerant).extent(dt, size)
+
+    def tolerant(self, time: float) -> Array:
+        assert self.call is not None
+        return np.broadcast_to(self.call.function(time), self.call.size_out)
+
+
+@dataclass(frozen=True, eq=False)
+class Played(Stream, FunctionOfTime):
+    """A process that no savable signal equals."""
+
+    call: ProcessCall | None = field(default=None, metadata=CODE)
+    box: Box | None = None
+
+    saved_as = FunctionOfTime
+
+    def begin(self, dt: float, size: int) -> Producer:
+        model = self.call
+        assert model is not None
+        own = ProcessCall(model.origin, model.process, (0, size), dt, model.seed)
+        return lambda steps: own.rows(steps, dt)
+
+    def extent(self, dt: float, size: int) -> Box:
+        return self.box or super().extent(dt, size)

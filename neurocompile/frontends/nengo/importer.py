@@ -1,0 +1,93 @@
+"""From a network to a graph: first its parameters, then its parts, kind by kind."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import nengo
+from nengo.builder import Model
+from nengo.cache import get_default_decoder_cache
+from nengo.utils.progress import Progress
+
+from neurocompile.frontends.nengo.calls import ProcessCall
+from neurocompile.frontends.nengo.connections import Connections
+from neurocompile.frontends.nengo.ensembles import add_ensemble
+from neurocompile.frontends.nengo.errors import building
+from neurocompile.frontends.nengo.names import Names
+from neurocompile.frontends.nengo.nodes import Nodes, add_input
+from neurocompile.frontends.nengo.parameters import Parameters
+from neurocompile.frontends.nengo.probes import Probes
+from neurocompile.frontends.nengo.seeds import ProcessSeeds
+from neurocompile.frontends.nengo.uses import find_uses, rules_of
+from neurocompile.frontends.nengo.wiring import Wiring
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.values import Origin
+from neurocompile.ir.verify import require_count, require_positive
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    graph: Graph
+    shapes: dict[nengo.Probe, tuple[int, ...]]  # of one sample
+    draws_at_random: bool  # whether another seed for the run gives another graph
+
+
+def import_nengo(network: nengo.Network, dt: float = 0.001, seed: int | None = None) -> Graph:
+    """`seed` takes the place of the network's own; with neither, it is 0."""
+    seed = (network.seed or 0) if seed is None else seed
+    require_count(Origin("network", name_of(network)), "seed", seed, least=0, most=2**32 - 2)
+    model = empty_model(network, dt)
+    model.seeds[network], model.seeded[network] = seed, True
+    return translate(built(network, model), seed + 1).graph
+
+
+def name_of(network: nengo.Network) -> str:
+    return str(network.label or "network")
+
+
+def empty_model(network: nengo.Network, dt: float) -> Model:
+    require_positive(Origin("network", name_of(network)), "dt", dt)
+    return Model(float(dt), f"{network}, dt={dt:f}", get_default_decoder_cache())
+
+
+def built(network: nengo.Network, model: Model, progress: Progress | None = None) -> Parameters:
+    parameters = Parameters(network, model, Names(network).origins)
+    parameters.build(progress or Progress())
+    return parameters
+
+
+def translate(parameters: Parameters, run_seed: int) -> Imported:
+    """`run_seed` is the simulator's, which processes with no seed of their own draw from."""
+    network, model, origins = parameters.network, parameters.model, parameters.origins
+    seeds = ProcessSeeds(parameters, run_seed)
+    wiring = Wiring(model.dt, seeds.seed_of)
+    ensembles = {}
+    for ensemble, uses in find_uses(parameters).items():
+        with building(origin := origins[ensemble]):
+            ensembles[ensemble] = neurons = add_ensemble(wiring, origin, ensemble, model, uses)
+            if ensemble.noise is not None and neurons.current is not neurons.value:
+                seed = seeds.seed_of(ensemble.noise, origin)
+                call = ProcessCall(origin, ensemble.noise, (0, ensemble.n_neurons), model.dt, seed)
+                noise = add_input(wiring, wiring.inner(origin, "noise"), call, None)
+                wiring.connect(origin, noise, neurons.current)
+    nodes = Nodes(wiring, parameters)
+    connections = Connections(wiring, parameters, nodes, ensembles)
+    probes = Probes(connections)
+    encoder_rules = defaultdict(list)
+    for connection in network.all_connections:
+        if rules := rules_of(connection, "encoders"):
+            encoder_rules[connection.post_obj] += rules
+    for add, members in (
+        (nodes.add, network.all_nodes),
+        (
+            lambda learner: connections.learn_encoders(learner, encoder_rules[learner]),
+            encoder_rules,
+        ),
+        (connections.prepare, network.all_connections),
+        (connections.join, network.all_connections),
+        (probes.add, network.all_probes),
+    ):
+        for member in members:
+            with building(origins[member]):
+                add(member)
+    graph = wiring.graph(name_of(network), int(model.seeds[network]))
+    return Imported(graph, probes.shapes, seeds.were_drawn)

@@ -1,0 +1,33 @@
+"""Seeds for the processes that have none of their own."""
+
+import nengo
+import numpy as np
+
+from neurocompile.frontends.nengo.parameters import Parameters
+from neurocompile.ir.values import Origin
+
+
+class ProcessSeeds:
+    """Nengo draws them as it first steps them: nodes with no input, then noise, then the rest.
+
+    The order of the rest follows from its operators, so those get other seeds than in Nengo.
+    """
+
+    def __init__(self, parameters: Parameters, run_seed: int) -> None:
+        self._rng = np.random.RandomState(run_seed)
+        self.were_drawn = False
+        network, origins = parameters.network, parameters.origins
+        sources = [(node, node.output) for node in network.all_nodes if not node.size_in]
+        sources += [(ensemble, ensemble.noise) for ensemble in network.all_ensembles]
+        self._first: dict[Origin, int] = {}
+        for member, process in sources:
+            if isinstance(process, nengo.Process):
+                self._first[origins[member]] = self.seed_of(process, origins[member])
+
+    def seed_of(self, process: nengo.Process, origin: Origin) -> int:
+        if origin in self._first:
+            return self._first[origin]
+        if process.seed is not None:
+            return int(process.seed)
+        self.were_drawn = True
+        return int(self._rng.randint(nengo.utils.numpy.maxint))

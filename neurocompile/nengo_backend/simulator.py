@@ -1,0 +1,194 @@
+"""Runs a Nengo network on any target, behind the interface of `nengo.Simulator`."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Any
+
+import nengo
+import numpy as np
+from nengo.builder import Model
+from nengo.exceptions import (
+    BuildError,
+    NengoException,
+    ReadonlyError,
+    SimulationError,
+    SimulatorClosed,
+    ValidationError,
+)
+from nengo.utils.progress import Progress, ProgressTracker
+
+from neurocompile.errors import Error, InputError, ModelError, RunError
+from neurocompile.frontends.nengo import importer
+from neurocompile.frontends.nengo.errors import error_of_both
+from neurocompile.maths.arrays import Array
+from neurocompile.nengo_backend.data import SimulationData, is_sampled
+from neurocompile.runtime.compiler import compile
+from neurocompile.target import Fidelity
+
+# A run is cut into pieces of about this many seconds of work, which record at most so many numbers.
+PIECE_TIME, MOST_NUMBERS = 0.1, 2**22
+
+
+class Simulator:
+    """Takes the arguments of `nengo.Simulator`, then a target, a fidelity and the target's options.
+
+    `program` is the compiled network, and `stepper` runs it.
+    """
+
+    def __init__(
+        self,
+        network: nengo.Network,
+        dt: float = 0.001,
+        seed: int | None = None,
+        model: Model | None = None,
+        progress_bar: Any = True,
+        optimize: bool = True,
+        *,
+        target: str = "reference",
+        fidelity: Fidelity | None = None,
+        **options: Any,
+    ) -> None:
+        self.closed = True
+        if not isinstance(network, nengo.Network) or (model and len(model.operators) > 1):
+            raise ModelError(
+                "a simulator compiles a network, and cannot run Nengo's operators.\n"
+                "Pass a nengo.Network, and no model that has been built."
+            )
+        self.progress_bar, self.optimize = progress_bar, optimize
+        self._settings = {"target": target, "fidelity": fidelity, **options}
+        self.model = model or importer.empty_model(network, dt)
+        with ProgressTracker(progress_bar, Progress("Building", "Build")) as tracker:
+            stage = tracker.next_stage("Building", "Build")
+            self._parameters = importer.built(network, self.model, progress=stage)
+            if seed is None:
+                drawn = network.seed is None
+                seed = np.random.randint(2**31 - 1) if drawn else network.seed + 1
+            self._compile(seed)
+        self.data = SimulationData(self.model.params, self._imported.shapes)
+        self.stepper = self.program.start()
+        self.closed = False
+
+    def _compile(self, seed: int) -> None:
+        with as_nengo_error(BuildError):
+            self._imported = importer.translate(self._parameters, seed)
+            self.program = compile(self._imported.graph, **self._settings)
+        self.seed = seed
+
+    @property
+    def dt(self) -> float:
+        return self.model.dt
+
+    @dt.setter
+    def dt(self, value: float) -> None:
+        raise error_of_both(InputError, ReadonlyError, "dt is read-only.\nMake another simulator.")
+
+    @property
+    def n_steps(self) -> int:
+        return self.stepper.step
+
+    @property
+    def time(self) -> float:
+        return self.stepper.time
+
+    def run(self, time_in_seconds: float, progress_bar: Any = None) -> None:
+        """Simulate for that long, rounded to whole steps."""
+        if not 0 <= time_in_seconds < np.inf:
+            fault = f"time_in_seconds is {time_in_seconds:g}.\nMust be positive and finite."
+            raise error_of_both(InputError, ValidationError, fault)
+        if steps := round(float(time_in_seconds) / self.dt):
+            self.run_steps(steps, progress_bar)
+        else:
+            warnings.warn(f"{time_in_seconds} s is a run of 0 timesteps.", stacklevel=2)
+
+    def run_steps(self, steps: int, progress_bar: Any = None) -> None:
+        self._require_open()
+        if not isinstance(steps, int | np.integer) or steps < 1:
+            fault = f"steps is {steps!r}.\nUse a whole number, from 1 up."
+            raise error_of_both(InputError, ValidationError, fault)
+        progress = Progress("Simulating", "Simulation", steps)
+        width = sum(int(np.prod(shape)) for shape in self._imported.shapes.values())
+        longest, length = int(np.clip(MOST_NUMBERS // (width + 1), 1, 20_000)), 64
+        with ProgressTracker(self.progress_bar if progress_bar is None else progress_bar, progress):
+            while left := steps - progress.n_steps:
+                began = time.perf_counter()
+                self._advance(length := min(length, left, longest))
+                progress.step(length)
+                length = int(length * min(PIECE_TIME / (time.perf_counter() - began), 16)) + 1
+
+    def step(self) -> None:
+        self._require_open()
+        self._advance(1)
+
+    def _advance(self, steps: int) -> None:
+        with as_nengo_error(SimulationError):
+            piece = self.stepper.advance(steps)
+        origins = self._parameters.origins
+        for probe in self._imported.shapes:
+            rows = piece[origins[probe].name]
+            if probe.sample_every is not None:
+                numbers = piece.first_step + 1 + np.arange(steps)
+                rows = rows[is_sampled(numbers, probe.sample_every, self.dt)]
+            self.data.record(probe, rows)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Go back to time zero. A new `seed` changes noise and other processes, and no neuron."""
+        self._require_open()
+        if seed is not None and seed != self.seed and self._imported.draws_at_random:
+            self._compile(seed)
+        self.seed = self.seed if seed is None else seed
+        self.stepper.close()
+        self.stepper = self.program.start()
+        self.clear_probes()
+
+    def clear_probes(self) -> None:
+        self.data.clear_probes()
+
+    def trange(self, dt: float | None = None, sample_every: float | None = None) -> Array:
+        """The times of the rows of a probe. `dt` is Nengo's former name for `sample_every`."""
+        if dt is not None:
+            if sample_every is not None:
+                fault = "trange got both dt and sample_every.\nGive only sample_every."
+                raise error_of_both(InputError, ValidationError, fault)
+            warnings.warn("`dt` is deprecated: use `sample_every`.", DeprecationWarning, 2)
+        steps = np.arange(1, self.n_steps + 1)
+        return self.dt * steps[is_sampled(steps, dt or sample_every or self.dt, self.dt)]
+
+    def close(self) -> None:
+        """`data` can still be read."""
+        if not self.closed:
+            self.closed = True
+            self.stepper.close()
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise error_of_both(
+                RunError, SimulatorClosed, "this simulator is closed.\nMake another."
+            )
+
+    def __enter__(self) -> "Simulator":
+        self._require_open()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if not getattr(self, "closed", True):
+            text = f"Simulator of {self.model.toplevel} was deallocated while open: close it."
+            warnings.warn(text, ResourceWarning, stacklevel=1)
+
+
+@contextmanager
+def as_nengo_error(kind: type[NengoException]) -> Iterator[None]:
+    """Our errors are raised so that a handler for Nengo's catches them too."""
+    try:
+        yield
+    except Error as error:
+        if isinstance(error, NengoException) or len(type(error).__bases__) > 1:
+            raise
+        raise error_of_both(type(error), kind, str(error)) from error.__cause__
