@@ -75,9 +75,15 @@ class Traits:
     ) -> Array:
         """Spikes per bin and neuron, under a drive of shape (bins, steps per bin, dimensions)."""
         model, constants = neuron.step_rule(dt)
-        phases = np.arange(len(bias)) * 0.618 % 1
-        arrays = (constants, encoders.T.ravel(), bias, phases, drive)
-        return count_spikes(model, *(np.ascontiguousarray(a, np.float32) for a in arrays))
+        # Filled up to whole vectors: a loop's remainder would take longer than all the rest.
+        count = len(bias)
+        tuning = np.zeros((1 + encoders.shape[1], count + -count % 32))
+        tuning[0, :count], tuning[1:, :count] = bias, encoders.T
+        tuning[0, count:] = -1  # With no current, voltages would fade into slow subnormal numbers.
+        phases = np.arange(tuning.shape[1]) * 0.618 % 1
+        arrays = (constants, tuning[1:].ravel(), tuning[0], phases, drive)
+        spikes = count_spikes(model, *(np.ascontiguousarray(a, np.float32) for a in arrays))
+        return spikes[:, :count]
 
 
 @dataclass(frozen=True)

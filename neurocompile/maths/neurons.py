@@ -160,7 +160,7 @@ def encode(bias: Array, encoders: Array, value: Array, current: Array) -> None:
             current[i] += a[i] * x
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def count_spikes(
     model: int, constants: Array, encoders: Array, bias: Array, voltage: Array, drive: Array
 ) -> Array:
@@ -168,6 +168,29 @@ def count_spikes(
     counts = np.zeros((len(drive), len(bias)), bias.dtype)
     current, spikes = np.empty_like(bias), np.empty_like(bias)
     hold, adaptation = np.zeros_like(bias), np.zeros_like(bias)
+    add_spikes(
+        model,
+        constants,
+        encoders,
+        bias,
+        drive,
+        (current, voltage, hold, adaptation, spikes),
+        counts,
+    )
+    return counts
+
+
+@kernel
+def add_spikes(
+    model: int,
+    constants: Array,
+    encoders: Array,
+    bias: Array,
+    drive: Array,
+    state: tuple[Array, Array, Array, Array, Array],
+    counts: Array,
+) -> None:
+    current, voltage, hold, adaptation, spikes = state
     for index in range(len(drive)):
         count = counts[index]
         for step in range(drive.shape[1]):
@@ -175,4 +198,3 @@ def count_spikes(
             step_neurons(model, constants, current, voltage, hold, adaptation, spikes)
             for i in range(len(spikes)):
                 count[i] += spikes[i]
-    return counts

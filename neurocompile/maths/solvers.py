@@ -2,7 +2,7 @@
 
 import numpy as np
 from numba import njit
-from scipy.linalg import cho_factor, cho_solve, orth
+from scipy.linalg.lapack import dposv
 
 from neurocompile.maths.arrays import Array
 
@@ -28,9 +28,11 @@ def ridge(activities: Array, targets: Array, noise: float, pins: Array | None = 
 
 
 def solve_regularised(gram: Array, penalty: float, right: Array) -> Array:
-    gram[np.diag_indices_from(gram)] += penalty
-    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+    gram.flat[:: len(gram) + 1] += penalty
+    _, solution, failed = dposv(gram.T, right, overwrite_a=True)
+    if failed:
+        raise np.linalg.LinAlgError("the activities' products are not positive definite")
+    return solution
 
 
 def pinned_ridge(
@@ -41,12 +43,10 @@ def pinned_ridge(
     Those are the errors that add up along a chain and make a loop drift. The activities come
     multiplied by the samples' weights. `by_amplitude` holds quiet and loud stretches to it apart.
     """
-    patterns = np.column_stack([targets, np.gradient(targets, axis=0), np.ones(len(targets))])
+    patterns = np.vstack([targets.T, np.gradient(targets.T, axis=1), np.ones(len(targets))])
     if by_amplitude:
-        patterns = np.hstack([patterns, patterns[:, :-1] / weights**2])
-    patterns *= weights
-    lengths = np.linalg.norm(patterns, axis=0)
-    pins = PINNING * orth(patterns / np.where(lengths > 0, lengths, 1), rcond=1e-6).T
+        patterns = np.vstack([patterns, patterns[:-1] / weights.T**2])
+    pins = PINNING * orthonormal(patterns * weights.T)
     wanted = weights * targets
     decoders = ridge(activities, wanted, noise, pins)
     # Neurons that cannot follow a target, such as thresholding ones, would only bend to its pins.
@@ -56,7 +56,16 @@ def pinned_ridge(
     return decoders
 
 
-@njit(cache=True)
+def orthonormal(rows: Array) -> Array:
+    """A basis of their span. They are few and long, so it comes from their products."""
+    products = rows @ rows.T
+    lengths = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), 1))
+    sizes, directions = np.linalg.eigh(products / lengths / lengths[:, None])
+    is_kept = sizes > 1e-12 * sizes[-1]
+    return (directions[:, is_kept] / np.sqrt(sizes[is_kept])).T / lengths @ rows
+
+
+@njit(cache=True, nogil=True)
 def smoothed(series: Array, pole: float, factors: Array) -> Array:
     """Low-pass filtered along its first axis. Only the last rows are kept, each times a factor.
 
@@ -65,9 +74,9 @@ def smoothed(series: Array, pole: float, factors: Array) -> Array:
     result = np.empty((len(factors), series.shape[1]), factors.dtype)
     state = np.zeros(series.shape[1])
     for row in range(len(series)):
-        sample, kept = series[row], max(row - len(series) + len(factors), 0)
-        output, factor = result[kept], factors[kept]
-        for i in range(len(sample)):
-            state[i] = pole * state[i] + (1 - pole) * sample[i]
-            output[i] = factor * state[i]
+        kept = max(row - len(series) + len(factors), 0)
+        factor = factors[kept]
+        for i in range(len(state)):
+            state[i] = pole * state[i] + (1 - pole) * series[row, i]
+            result[kept, i] = factor * state[i]
     return result

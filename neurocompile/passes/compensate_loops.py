@@ -199,15 +199,21 @@ class Loop:
         x = domains.training_values(group.domain, members, self.context)
         fed_back = np.zeros_like(x)
         clusters = [cluster.dimensions for cluster in group.clusters]
-        for edge in self.feedback:
-            if edge.source == edge.target == group.name:
-                weights = edge.transform[members].toarray()
-                if edge.function is None:
-                    fed_back += x @ weights[:, members].T
-                elif clusters[domains.cluster_of(edge.reads, clusters)] is members:
+        is_shared = np.zeros(len(members), bool)
+        for edge in (edge for edge in self.feedback if edge.target == group.name):
+            weights = edge.transform[members].toarray()
+            if edge.source == group.name and edge.function is None:
+                fed_back += x @ weights[:, members].T
+                weights[:, members] = 0
+            elif edge.source == group.name and edge.function:
+                if clusters[domains.cluster_of(edge.reads, clusters)] is members:
                     fed_back += samples_of(edge.function) @ weights.T
-        # A dimension with no feedback is held by its input.
-        return (fed_back - x) * fed_back.any(axis=0) / self.declared[group.name].tau
+                    continue
+            is_shared |= weights.any(axis=1)
+        # A dimension with no feedback is held by its input. Of one that other clusters feed too,
+        # this one cannot tell which way it moves.
+        is_known = fed_back.any(axis=0) & ~is_shared
+        return (fed_back - x) * is_known / self.declared[group.name].tau
 
 
 def samples_of(function: Function) -> Array:

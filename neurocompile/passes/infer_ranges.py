@@ -10,7 +10,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
+from scipy.sparse.linalg import splu
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import INNER_MARK, Graph, Note, parts_in_order
@@ -30,7 +31,15 @@ from neurocompile.ir.nodes import (
 )
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box, Function
-from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, selection, used_rows
+from neurocompile.maths.arrays import (
+    Array,
+    Indices,
+    assemble,
+    consecutive,
+    identity,
+    selection,
+    used_rows,
+)
 from neurocompile.maths.spread import Spread
 from neurocompile.maths.training import BALL_LIMIT, training_path
 from neurocompile.passes import domains
@@ -50,6 +59,7 @@ NARROW, BRIEF_STARTUP = 4.0, 0.03
 # Neurons are tuned this much wider than a range that is only assumed, so that a value which drifts
 # out of it gets as far as its guard.
 ASSUMED_MARGIN = 1.15
+LOUDEST_ECHO = 0.99
 
 
 def infer_ranges(graph: Graph, context: Context) -> Graph:
@@ -222,10 +232,16 @@ class Inference:
         pieces = [
             (places[e.target], places[e.source], abs(e.transform)) for e in self.inside(members)
         ]
-        gains = assemble((len(fed), len(fed)), pieces).toarray()
-        if not fed.any() or np.abs(np.linalg.eigvals(gains)).max() > 0.99:
+        gains = assemble((len(fed), len(fed)), pieces)
+        # Gains with no negative entry shrink by this much if, and only if, the sum of all their
+        # powers is positive. Sparse ones stay so, which eigenvalues would not allow.
+        shrinking = csc_array(LOUDEST_ECHO * identity(len(fed)) - gains)
+        try:
+            if not fed.any() or np.any(splu(shrinking).solve(np.ones(len(fed))) <= 0):
+                return False
+        except RuntimeError:  # It is singular.
             return False
-        peak = np.linalg.solve(np.eye(len(fed)) - gains, fed)
+        peak = splu(csc_array(identity(len(fed)) - gains)).solve(fed)
         for node in nodes:
             box = Box(-peak[places[node.name]], peak[places[node.name]])
             self.spreads[node.name] = spread_of(box)

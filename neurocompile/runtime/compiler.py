@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from neurocompile.errors import TargetError
-from neurocompile.ir.graph import Graph
+from neurocompile.ir.graph import Graph, Note
+from neurocompile.ir.nodes import Population
 from neurocompile.passes.measure_streams import measured_inputs
 from neurocompile.passes.pipeline import pipeline, stages
 from neurocompile.runtime.feed import Feed
@@ -14,6 +15,8 @@ from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.sources import Source, after_import, open_model
 from neurocompile.target import Fidelity
+
+KEPT_NEURONS = "under literal fidelity, neurons stay as they were imported, whatever the seed"
 
 
 def compile(
@@ -27,14 +30,14 @@ def compile(
     cache: bool = True,
     **options: Any,
 ) -> Program:
-    """Compile a model, a Nengo network, a NIR graph or a file for a target: by default, "reference".
+    """Compile a model, a Nengo network, a NIR graph or a file, by default for "reference".
 
     `seed` takes the place of the model's own. `inputs` become the signals that those inputs
     play, and give their ranges to those that declare none. Other keywords are options of
     the target or of an import. A saved program is used as it is, unless the arguments ask for
     something else, and so is an earlier compile of the same numbers, unless `cache` is off.
     """
-    source = open_model(model, options=options)
+    source = open_model(model, options=options, seed=seed)
     settings = settings_for(source, target, fidelity, after_import(options))
     graph = declared(source, seed, inputs, rate)
     has_new_series = any(node.name in (inputs or {}) for node in measured_inputs(graph))
@@ -75,8 +78,10 @@ def declared(
 ) -> Graph:
     """The declared graph, with whatever the caller overrides."""
     graph = source.graph if isinstance(source, Program) else source
-    if seed is not None:
-        graph = replace(graph, seed=seed)
+    if seed not in (None, graph.seed):
+        built = [node for node in graph.all(Population) if node.built and not node.built.is_binding]
+        notes = [Note(node.origin, KEPT_NEURONS) for node in built[:1]]
+        graph = replace(graph, seed=seed).with_parts(notes=notes)
     return with_signals(graph, inputs, rate)
 
 

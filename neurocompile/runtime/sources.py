@@ -1,7 +1,6 @@
 """Everything that can be compiled, as a declared graph."""
 
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from neurocompile.errors import ModelError
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.nir import NIR_OPTIONS, import_nir, is_nir
-from neurocompile.frontends.script import model_from_script
+from neurocompile.frontends.script import is_nengo, model_from_script
 from neurocompile.ir.graph import Graph
 from neurocompile.runtime.program import Program
 
@@ -21,10 +20,12 @@ def open_model(
     model: Source,
     parameters: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
+    seed: int | None = None,
 ) -> Graph | Program:
     """What a model, a script (built with `parameters`) or a saved file holds.
 
-    Of the `options`, it reads those that say how to import it.
+    Of the `options`, it reads those that say how to import it. An import that draws
+    neurons takes the `seed`.
     """
     if isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".py":
         model, parameters = model_from_script(Path(model), parameters or {}), None
@@ -36,7 +37,7 @@ def open_model(
     if is_nengo(model) and set(given) <= {"dt"}:
         from neurocompile.frontends.nengo import import_nengo
 
-        return import_nengo(model, **given)
+        return import_nengo(model, seed=seed, **given)
     if given:
         raise ModelError(
             f"the option '{min(given)}' says how to import a NIR graph, and this is none.\n"
@@ -57,8 +58,3 @@ def open_model(
 def after_import(options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that `open_model` leaves for the compiler and the target."""
     return {name: value for name, value in options.items() if name not in NIR_OPTIONS}
-
-
-def is_nengo(model: Source) -> bool:
-    nengo = sys.modules.get("nengo")
-    return nengo is not None and isinstance(model, nengo.Network)
