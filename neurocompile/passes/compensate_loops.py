@@ -202,13 +202,13 @@ class Loop:
         is_shared = np.zeros(len(members), bool)
         for edge in (edge for edge in self.feedback if edge.target == group.name):
             weights = edge.transform[members].toarray()
-            if edge.source == group.name and edge.function is None:
+            is_own = edge.source == group.name
+            if is_own and edge.function is None:
                 fed_back += x @ weights[:, members].T
                 weights[:, members] = 0
-            elif edge.source == group.name and edge.function:
-                if clusters[domains.cluster_of(edge.reads, clusters)] is members:
-                    fed_back += samples_of(edge.function) @ weights.T
-                    continue
+            elif is_own and clusters[domains.cluster_of(edge.reads, clusters)] is members:
+                fed_back += samples_of(edge.function) @ weights.T
+                continue
             is_shared |= weights.any(axis=1)
         # A dimension with no feedback is held by its input. Of one that other clusters feed too,
         # this one cannot tell which way it moves.
@@ -216,6 +216,6 @@ class Loop:
         return (fed_back - x) * is_known / self.declared[group.name].tau
 
 
-def samples_of(function: Function) -> Array:
-    assert function.values is not None
+def samples_of(function: Function | None) -> Array:
+    assert function is not None and function.values is not None
     return function.values

@@ -17,43 +17,48 @@ def learner(source="population", **keywords):
     plastic = model.plastic("w", neurons, rule=nc.PES(2e-4))
     model.connect(plastic, plastic.error)
     model.connect(u, plastic.error, function=np.square, transform=-1)
+    model.connect(model.input("on", 1, 1.0), plastic.learn, synapse=None)
     model.probe("y", plastic, synapse=0.02)
-    model.probe("wanted", u, function=np.square, synapse=0.02)
     return model
 
 
 def learned(model, target="reference", frozen=True):
+    """The model after six periods of learning, and the next period with learning off."""
     with nc.compile(model, target).start() as stepper:
-        stepper.advance(8000)
-        return stepper.learned_model(frozen)
+        stepper.advance(6000)
+        after = stepper.advance(1000, {"on": 0.0})["y"]
+        assert after.std() > 0.2
+        return stepper.learned_model(frozen), after
 
 
-def error(graph, target, duration=1.0):
-    result = nc.compile(graph, target).run(duration)
-    return np.sqrt(np.mean((result["y"] - result["wanted"])[100:] ** 2))
+def distance(graph, target, after, **keywords):
+    given = nc.compile(graph, target, **keywords).run(2.0, {"on": 0.0})["y"][1000:]
+    return np.sqrt(np.mean((given - after)[100:] ** 2))
 
 
 @pytest.mark.parametrize("learned_on", ["reference", "loihi"])
 def test_frozen_weights_work_on_other_targets(learned_on, tmp_path):
-    nc.save(learned(learner(), learned_on), tmp_path / "frozen.h5")
+    graph, after = learned(learner(), learned_on)
+    nc.save(graph, tmp_path / "frozen.h5")
     graph = nc.load(tmp_path / "frozen.h5")
     with nc.compile(graph).start() as stepper:
         assert "w.weights" not in stepper.names()
-    errors = [error(graph, target) for target in ("ideal", "reference", "loihi")]
-    assert max(errors) < 0.07, errors
+    distances = [distance(graph, target, after) for target in ("ideal", "reference", "loihi")]
+    assert max(distances) < 0.03, distances
 
 
 def test_learning_goes_on_from_where_it_was():
-    model = learner()
-    twice = learned(learned(model, frozen=False), frozen=False)
-    assert error(twice, "reference", 0.4) < 0.3 * error(model, "reference", 0.4)
+    once, first = learned(learner(), frozen=False)
+    twice, second = learned(once, frozen=False)
+    assert distance(twice, "reference", second) < 0.02 < distance(twice, "reference", first)
 
 
 def test_weights_on_a_block_keep_their_meaning():
-    assert error(learned(learner("lti")), "reference") < 0.09
+    graph, after = learned(learner("lti"))
+    assert distance(graph, "reference", after) < 0.03
 
 
 def test_neurons_that_no_function_describes_are_kept():
-    graph = learned(learner(neuron=nc.AdaptiveLIF(tau_n=0.05)))
+    graph, after = learned(learner(neuron=nc.AdaptiveLIF(tau_n=0.05)))
     assert graph["a"].built.is_binding
-    assert error(nc.compile(graph, seed=9), "reference") < 0.07
+    assert distance(graph, "reference", after, seed=9) < 0.02
