@@ -237,3 +237,24 @@ def test_a_saved_program_gives_the_same_results(tmp_path):
     program, inputs = nc.compile(import_nir(graph, dt=DT)), spikes_for(graph)
     nc.save(program, tmp_path / "program.h5")
     assert_same(nc.compile(tmp_path / "program.h5").run(inputs=inputs), program.run(inputs=inputs))
+
+
+@pytest.mark.parametrize("integrator", ["LI", "CubaLI"])
+@pytest.mark.parametrize("kind", ["IF", "LIF", "Threshold"])
+@pytest.mark.parametrize("is_mixed", [False, True])
+def test_a_leaky_integrator_before_neurons_becomes_their_current(integrator, kind, is_mixed, rng):
+    leaky = elementwise(integrator, () if is_mixed else 4, rng)
+    between = affine(4, 4, rng, gain=0.3) if is_mixed else nir.Delay(DT * np.arange(4))
+    graph = chain([3], affine(4, 3, rng), leaky, between, elementwise(kind, 4, rng))
+    graph.nodes["again"] = affine(4, 4, rng, gain=-0.5)
+    graph.edges += [("n3", "again"), ("again", "n1")]
+    assert check(graph, late={("n3", "again")})["output"].std(axis=0).any()
+    imported = import_nir(graph, dt=DT)
+    assert imported["n3"].tuning.neuron.adapts and "n1::value" not in imported
+
+
+def test_ranges_go_to_inputs_and_integrators_and_into_a_file(tmp_path):
+    graph = chain([1], nir.I(ONE))
+    nc.save(import_nir(graph, dt=DT, ranges={"input": (0, 5), "n0": 2}), tmp_path / "ranged.nir")
+    loaded = import_nir(tmp_path / "ranged.nir")
+    assert [str(loaded[name].range) for name in ("input", "n0::value")] == ["(0, 5)", "(-2, 2)"]

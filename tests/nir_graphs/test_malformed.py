@@ -57,7 +57,7 @@ def edges(*pairs):
         ("nodes/input/shape", [10**6, 10**6], "Input node 'input'.*its size"),
         ("nodes/n10/delay", -1.0, "Delay node 'n10'.*-500"),
         ("nodes/output/shape", [4], "edge 'n16 -> output'"),
-        ("nodes/input/metadata/neurocompile", 1, "Input node 'input'.*damaged"),
+        ("nodes/input/metadata/neurocompile_signal", 1, "Input node 'input'.*damaged"),
         ("metadata/dt", "brief", "dt is 'brief'"),
         ("metadata/dt", None, "does not carry its time step, and .* node 'n1"),
         ("metadata/reset", "soft", "reset='soft' is not known"),
@@ -104,6 +104,8 @@ def test_files_that_hold_no_graph(content, tmp_path):
         ({"dt": 0}, "dt is 0"),
         ({"dt": 1, "reset": "hard"}, "value, zero, subtract"),
         ({"dt": 1, "reset": "subtract"}, "IF node 'n0'.*cannot be subtracted"),
+        ({"dt": 1, "ranges": {"n0": 2}}, "'n0' is none of its inputs.*\nThey are: input"),
+        ({"dt": 1, "ranges": {"input": (3, 1)}}, "Input node 'input': range is reversed"),
         ({"dt": 1, "rest": "zero"}, "no option 'rest'"),
     ],
 )

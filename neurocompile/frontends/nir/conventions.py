@@ -58,7 +58,8 @@ class Conventions:
         return chosen(part.origin, "reset", part.metadata.get("reset", self.reset))
 
 
-NIR_OPTIONS = tuple(field.name for field in fields(Conventions))
+CONVENTIONS = tuple(field.name for field in fields(Conventions))
+NIR_OPTIONS = (*CONVENTIONS, "ranges")
 
 
 def settle(diagram: Diagram, options: Mapping[str, Any]) -> tuple[Conventions, list[Note]]:
@@ -73,7 +74,7 @@ def settle(diagram: Diagram, options: Mapping[str, Any]) -> tuple[Conventions, l
     values: dict[str, Any] = {}
     grounds = {}
     for ground, given in (("assumed", assumed), ("stored", diagram.metadata), ("given", options)):
-        for name in NIR_OPTIONS:
+        for name in CONVENTIONS:
             if given.get(name) is not None:
                 values[name], grounds[name] = given[name], ground
 

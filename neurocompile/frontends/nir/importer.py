@@ -7,12 +7,13 @@ import networkx as nx
 import numpy as np
 
 from neurocompile.frontends.nir.conventions import Conventions, settle
+from neurocompile.frontends.nir.currents import absorb_integrators
 from neurocompile.frontends.nir.dynamics import recursion_of, scaled
+from neurocompile.frontends.nir.extras import input_of, range_of, with_ranges
 from neurocompile.frontends.nir.flows import ONE, Flow, Tap, constant, mapped, through, total
 from neurocompile.frontends.nir.parts import INTEGRATING, SPIKING, Diagram, Part
 from neurocompile.frontends.nir.reading import read_diagram
 from neurocompile.frontends.nir.shapes import with_ends, with_shapes
-from neurocompile.frontends.nir.stored_inputs import input_of
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name, loops
 from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Input, Node, Probe, Sum
@@ -46,16 +47,19 @@ def working_parts(graph: Graph) -> frozenset[Node | Edge]:
 def import_nir(model: Any, **options: Any) -> Imported:
     """The declared graph of a `nir.NIRGraph`, or of the file at a path.
 
-    The options are `dt`, `reset`, `integration` and `r_unit`. Inputs and outputs keep their names,
-    and each spiking node gives its name to a probe of its spikes.
+    The options are `dt`, `reset`, `integration`, `r_unit` and `ranges`. Inputs and outputs keep
+    their names, and each spiking node gives its name to a probe of its spikes.
     """
     diagram, ends = with_ends(with_shapes(read_diagram(model)))
     if options.get("reset") is not None:
         diagram = replace(diagram, parts={n: without_reset(p) for n, p in diagram.parts.items()})
+    if options.get("ranges") is not None:
+        diagram = with_ranges(diagram, options["ranges"])
     conventions, notes = settle(diagram, options)
     with np.errstate(over="ignore", invalid="ignore"):  # The verifier names the node.
         graph = Translation(diagram, conventions, notes + ends).graph()
     verify(graph)
+    graph = absorb_integrators(graph)
     contents = graph.name, graph.dt, graph.seed, graph.nodes, graph.edges, graph.notes
     made = working_parts(graph)
     return Imported(
@@ -65,7 +69,7 @@ def import_nir(model: Any, **options: Any) -> Imported:
 
 def without_reset(part: Part) -> Part:
     metadata = {key: value for key, value in part.metadata.items() if key != "reset"}
-    return replace(part, fields={**part.fields, "metadata": metadata})
+    return part.with_metadata(metadata)
 
 
 class Translation:
@@ -141,7 +145,8 @@ class Translation:
 
     def add_sum(self, part: Part, role: str, *flows: Flow) -> None:
         name = inner_name(part.name, role)
-        self.nodes.append(Sum(name=name, origin=part.origin, size=part.size_out))
+        bounds = range_of(part) if role == "value" else None
+        self.nodes.append(Sum(name=name, origin=part.origin, size=part.size_out, range=bounds))
         self.connect(total(flows), part, name)
 
     def add_integrator(self, part: Part) -> None:

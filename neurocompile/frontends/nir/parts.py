@@ -1,7 +1,7 @@
 """A NIR graph as plain data, with its nested graphs laid flat."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any, NoReturn
 
@@ -69,6 +69,9 @@ class Part:
     @property
     def size_out(self) -> int:
         return prod(self.shape_out)
+
+    def with_metadata(self, metadata: Mapping[str, Any]) -> "Part":
+        return replace(self, fields={**self.fields, "metadata": metadata})
 
     def refuse(self, fault: str, way_out: str = AGAIN) -> NoReturn:
         raise ModelError(f"{self.origin}: {fault}.\n{way_out}.")

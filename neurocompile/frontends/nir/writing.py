@@ -8,10 +8,10 @@ import nir
 import numpy as np
 
 from neurocompile.frontends.nir.conventions import Conventions
+from neurocompile.frontends.nir.extras import STORABLE_SIGNALS, metadata_for
 from neurocompile.frontends.nir.flows import bias_of
 from neurocompile.frontends.nir.importer import Imported
 from neurocompile.frontends.nir.parts import CONVOLVING, ELEMENTWISE, POOLING, WEIGHTED, Part
-from neurocompile.frontends.nir.stored_inputs import STORABLE_SIGNALS, metadata_for
 from neurocompile.ir.graph import INNER_MARK, Note
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.values import Origin
