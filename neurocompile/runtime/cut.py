@@ -11,7 +11,7 @@ from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, downstream, inner_name, upstream
 from neurocompile.ir.learning import Plastic
-from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Probe
+from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Probe, Sum
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import identity
@@ -19,7 +19,7 @@ from neurocompile.target import Traits
 
 BEFORE, TARGET, AFTER = range(3)
 # What the host works out from the spikes of one step is mostly noise.
-NOISY_HEADROOM = 4.0
+NOISY_HEADROOM = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ def split(circuit: Graph, part_of: dict[str, int], role: str, fewest_parts: int 
         # The target applies its transforms and sums, so that few values leave it. The host sends
         # a node's value as it is, unless a transform makes a few values of many bits.
         key: Hashable = (edge.source, edge.source_port, receiver)
-        if is_summed := isinstance(source, NeuronGroup):
+        if is_summed := is_held(source):
             key = (edge.target, edge.target_port, edge.synapse, edge.steps)
         elif is_summed := isinstance(source, Stateful) and np.less(*edge.transform.shape):
             key = edge
@@ -92,8 +92,13 @@ def split(circuit: Graph, part_of: dict[str, int], role: str, fewest_parts: int 
     return Cut(parts, returning)
 
 
+def is_held(node: Node) -> bool:
+    """Whether the target runs it."""
+    return isinstance(node, NeuronGroup) or (isinstance(node, Plastic) and node.is_held)
+
+
 def assign_parts(circuit: Graph) -> dict[str, int]:
-    groups = {node.name for node in circuit.all(NeuronGroup)}
+    groups = {node.name for node in circuit.nodes if is_held(node)}
     fed, feeding = downstream(circuit.network, groups), upstream(circuit.network, groups)
     fed_at_once = downstream(circuit.linked_by(lambda edge: not edge.steps), groups)
     after = fed_at_once | (fed - feeding)
@@ -109,8 +114,11 @@ def bounds_of(node: Node, port: str, sent: csr_array) -> dict[str, Any]:
         return dict.fromkeys(("range", "limits"), node.range_through(port, sent))
     if isinstance(node, Host):
         return {"range": node.range, "limits": node.limits}
-    if isinstance(node, Plastic) and port == VALUE and node.range is not None:
-        return {"range": node.range, "limits": node.range.with_zero().widened(NOISY_HEADROOM)}
+    if isinstance(node, Plastic | Sum) and port == VALUE and node.range is not None:
+        return {
+            "range": node.range,
+            "limits": Box.unit(sent.shape[0]).widened(NOISY_HEADROOM * node.range.peak),
+        }
     if isinstance(node, Map) and (values := node.function.values) is not None:
         known = node.function.known_range
         seen = np.vstack([values, known.widened(1.5).low, known.widened(1.5).high])

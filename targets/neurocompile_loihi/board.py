@@ -19,8 +19,8 @@ from neurocompile.errors import InputError
 
 from . import limits
 from .fields import format_key, profile_key, row_bits
-from .network import SpikeSource
-from .ragged import Ints, count_distinct, owners, starts_of, totals
+from .network import Learning, SpikeSource
+from .ragged import Ints, count_distinct, owners, ranges, starts_of, totals
 
 DISCRETE, POP16, POP32 = 0, 16, 32
 
@@ -105,6 +105,14 @@ class Routes:
     atom: Ints
 
 
+@dataclass(frozen=True)
+class LearningTable:
+    """A table that learns. Each row spans its core, whose halves are the sides of the pairs."""
+
+    table: int
+    rule: Learning
+
+
 class Load(NamedTuple):
     """What each core uses of each resource in `limits.CORE_LIMITS`."""
 
@@ -136,6 +144,7 @@ class Board:
     axons: Axons
     rows: Rows
     routes: Routes
+    learning: tuple[LearningTable, ...] = ()
 
     @property
     def n_compartments(self) -> int:
@@ -178,6 +187,19 @@ class Board:
         if name in self._source_columns:
             return self.n_compartments + self.sources(name)
         return self.compartments(name)
+
+    def learning_cores(self) -> Ints:
+        return self.tables.core[[each.table for each in self.learning]]
+
+    def learning_axons(self) -> Ints:
+        """Those of each table that learns, in turn. Each has a trace."""
+        tables = np.array([each.table for each in self.learning], np.int64)
+        return ranges(self.tables.axon_starts[tables], np.diff(self.tables.axon_starts)[tables])
+
+    def taught(self) -> Ints:
+        """For each error that the host gives, the first compartment of its pair."""
+        cores = self.learning_cores()
+        return ranges(self.core_starts[cores], np.diff(self.core_starts)[cores] // 2)
 
     def part_of(self, compartment: int) -> str:
         return self.groups[self.columns.group[compartment]].part
@@ -238,7 +260,8 @@ class Board:
         row_table = owners(tables.row_starts)
         bits = row_bits(np.diff(self.rows.starts), (tables.index_bits * ~tables.dense)[row_table])
         profiles = profile_key(columns.decay_u, columns.decay_v, columns.refract_delay)
-        formats = format_key(tables.exponent, tables.dense, tables.index_bits)
+        formats = 2 * format_key(tables.exponent, tables.dense, tables.index_bits)
+        formats[[each.table for each in self.learning]] += 1
         return Load(
             compartments=np.diff(self.core_starts),
             input_axons=totals(tables.core, np.diff(tables.axon_starts), n_cores),
@@ -270,4 +293,6 @@ def mesh_points(chip: Ints, x: Ints, y: Ints) -> Ints:
     return np.column_stack((chip * limits.MESH_WIDTH + x, y))
 
 
+RECORDS: tuple[type, ...]
 RECORDS = (Board, Group, SpikeSource, Core, CompartmentColumns, Tables, Axons, Rows, Routes)
+RECORDS += (LearningTable, Learning)

@@ -16,6 +16,8 @@ from .board import Board
 LEVELS = 16  # spike generators for each sign of a value
 # One level is kept for the remainder that rounding carries.
 USABLE_LEVELS = LEVELS - 1
+# What the host works out from spikes has brief peaks. This many spikes may wait for a later step.
+MOST_WAITING = 8 * LEVELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,9 @@ def count_out(values: Array, remainders: Array, spikes: NDArray[np.uint8], first
     for step in range(len(values)):
         for index in range(len(remainders)):
             owed = remainders[index] + values[step, index]
-            count = np.rint(owed)
-            if not abs(count) <= LEVELS:
+            if not abs(owed) <= LEVELS + MOST_WAITING:
                 return False
+            count = min(max(np.rint(owed), -LEVELS), LEVELS)
             remainders[index] = owed - count
             start = first + (2 * index + (count < 0)) * LEVELS
             spikes[step, start : start + int(abs(count))] = 1

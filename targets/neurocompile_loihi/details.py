@@ -38,6 +38,7 @@ def details_of(image: Image, circuit: Graph) -> dict[str, Any]:
         },
         "weights": _WeighedLowering(held).errors,
         "host_work": [f"{part}: coding as spikes" for part in coded]
+        + [f"{lesson.part}: coding its error" for lesson in image.lessons]
         + [
             f"{probe.origin.part}: {'recording' if probe.limits is None else 'guarding its range'}"
             for probe in circuit.all(Probe)
@@ -80,7 +81,7 @@ def _parts(board: Board, parts_by_core: list[list[str]]) -> list[dict[str, Any]]
 
 def _membrane(membrane: Membrane, dt: float) -> dict[str, float | None]:
     return {
-        "tau_rc": Lowpass.with_pole(membrane.keep, dt).tau if membrane.decay_v else None,
+        "tau_rc": Lowpass.with_pole(membrane.keep, dt).tau if 0 < membrane.keep < 1 else None,
         "tau_ref": membrane.resting_steps * dt,
     }
 

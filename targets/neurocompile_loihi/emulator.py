@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from .board import DISCRETE, Board
 from .engine import Engine, Overflow
 from .fields import within
 from .image import Image
-from .ragged import owners, ranges, run_starts
+from .network import Learning
+from .ragged import owners, ranges, run_starts, starts_of
 from .validator import validate
 
 # nengo-loihi's codes for a synapse format
@@ -70,16 +71,18 @@ class EmulatorEngine(Engine):
     def _run(
         self,
         source_spikes: NDArray[np.uint8],
+        errors: NDArray[np.int8],
         outputs: NDArray[np.float64],
         voltages: NDArray[np.int32],
     ) -> Overflow | None:
         emulator, state = self._emulator, self._state
         columns = list(pairwise(self.board.source_starts))
-        with _caught_warnings() as caught:
+        with _caught_warnings() as caught, self._learning_lent():
             for row, spikes in enumerate(source_spikes):
                 for source, (start, stop) in zip(emulator.inputs, columns, strict=True):
                     if len(firing := spikes[start:stop].nonzero()[0]):
                         source.add_spikes(emulator.t, firing)
+                self._teach(errors[row])
                 previous_u = state["u"].copy()
                 emulator.step()
                 state["spikes"] += state["spiked"]
@@ -91,6 +94,35 @@ class EmulatorEngine(Engine):
                     return overflow
                 caught.clear()
         return None
+
+    def _teach(self, errors: NDArray[np.int8]) -> None:
+        synapses = self._emulator.synapses
+        if taught := synapses.pes_errors:
+            shares = np.split(errors, np.cumsum([len(own) for own in taught.values()])[:-1])
+            synapses.update_pes_errors(
+                [(synapse, None, share) for synapse, share in zip(taught, shares, strict=True)]
+            )
+
+    @contextmanager
+    def _learning_lent(self) -> Iterator[None]:
+        """The emulator keeps the state of learning in its own way, and so only while it runs."""
+        if not self.board.learning:
+            yield
+            return
+        emulator, state, synapses = self._emulator, self._state, self._emulator.synapses
+        starts = starts_of([synapse.n_axons for synapse in synapses.traces])
+        axons = dict(zip(synapses.traces, starmap(slice, pairwise(starts)), strict=True))
+        emulator.t += (self.phase - emulator.t) % limits.LEARNING_EPOCH
+        emulator.rng.set_state(("MT19937", state["twister"], state["twister_place"][0]))
+        for synapse, own in axons.items():
+            synapses.traces[synapse] = state["traces"][own]
+            synapses.trace_spikes[synapse] = set(np.flatnonzero(state["untraced"][own]).tolist())
+        yield
+        state["phase"][:] = emulator.t % limits.LEARNING_EPOCH
+        state["twister"][:], state["twister_place"][:] = emulator.rng.get_state()[1:3]
+        state["untraced"][:] = False
+        for synapse, own in axons.items():
+            state["untraced"][own][list(synapses.trace_spikes[synapse])] = True
 
     def _find_overflow(self, row: int, previous_u: NDArray[np.int32]) -> Overflow | None:
         """Work out the last tick's sums again, without wrapping them."""
@@ -120,9 +152,12 @@ def _model(board: Board, weights: NDArray[np.int32]) -> Any:
     from nengo_loihi.inputs import SpikeInput
 
     model = Model()
+    model.pes_error_scale = 1.0
     blocks = [_block(board, core) for core in range(len(board.cores))]
     inputs = [SpikeInput(source.size, label=source.name) for source in board.spike_sources]
     synapses = [_synapse(board, table, weights) for table in range(len(board.tables.core))]
+    for each in board.learning:
+        _let_learn(synapses[each.table], each.rule)
     for core, synapse in zip(board.tables.core, synapses, strict=True):
         blocks[core].add_synapse(synapse)
     _connect(board, [*blocks, *inputs], synapses)
@@ -170,6 +205,17 @@ def _synapse(board: Board, table: int, weights: NDArray[np.int32]) -> Any:
         weight_exp=int(tables.exponent[table]),
     )
     return synapse
+
+
+def _let_learn(synapse: Any, rule: Learning) -> None:
+    synapse.set_learning(
+        learning_rate=2.0**rule.rate_exponent / limits.LEARNING_EPOCH,
+        tracing_tau=rule.tau,
+        tracing_mag=rule.impulse / limits.IMPULSE_UNIT,
+        wgt_exp=synapse.synapse_cfg.weight_exp,
+    )
+    # Its discretiser would set these, but the cores are integers already.
+    synapse._lr_int, synapse._lr_exp = 1, rule.rate_exponent
 
 
 def _connect(board: Board, homes: list[Any], synapses: list[Any]) -> None:

@@ -14,12 +14,22 @@ from . import limits
 from .board import Board
 from .fields import is_legal_bias, is_legal_weight, within
 from .ragged import Ints
+from .twister import WORDS, seeded
 from .validator import validate
 from .weights import read_weights, write_weights
 
 # What can overflow, in the order that a tick computes it
 QUANTITIES = ("q", "u", "u + bias")
-FIELDS = ("u", "v", "bias")
+FIELDS = ("u", "v", "bias", "refractory")
+HIGHEST = {
+    "refractory": limits.MAX_REFRACT_DELAY - 1,
+    "spiked": 1,
+    "traces": limits.MAX_TRACE,
+    "untraced": 1,
+    "phase": limits.LEARNING_EPOCH - 1,
+    "twister": 2**32 - 1,
+    "twister_place": WORDS,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +75,8 @@ class Engine(ABC):
             "source_spikes": np.zeros(board.n_sources, np.int64),
         }
         self._state: dict[str, NDArray[Any]] = {"weights": board.weights(), **counts}
+        self._n_errors = len(board.taught())
+        self._state |= _learning_state(board) if board.learning else {}
         self._state |= self._start()
         self.advance(np.zeros((1, board.n_sources), np.uint8))
         for count in counts.values():
@@ -78,6 +90,7 @@ class Engine(ABC):
     def _run(
         self,
         source_spikes: NDArray[np.uint8],
+        errors: NDArray[np.int8],
         outputs: NDArray[np.float64],
         voltages: NDArray[np.int32],
     ) -> Overflow | None:
@@ -87,10 +100,13 @@ class Engine(ABC):
     def _follow_routes(self) -> None:
         """Send spikes along the routes that the board has now, and keep the state."""
 
-    def advance(self, source_spikes: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    def advance(
+        self, source_spikes: ArrayLike, errors: NDArray[np.int8] | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Run a tick for each row of spikes (nonzero is a spike); give outputs and voltages.
 
         A row's spikes land in the q of the tick that the same row of the results reports.
+        `errors` has a column for each of `board.taught()`. Only the rows that end an epoch count.
         """
         spikes = np.asarray(source_spikes)
         if spikes.ndim != 2 or spikes.shape[1] != self._n_sources:
@@ -98,9 +114,14 @@ class Engine(ABC):
                 f"Source spikes have shape {spikes.shape}. Give (ticks, {self._n_sources})."
             )
         spikes = np.ascontiguousarray(spikes if spikes.dtype == np.uint8 else spikes != 0, np.uint8)
+        shape = len(spikes), self._n_errors
+        if errors is None:
+            errors = np.zeros(shape, np.int8)
+        elif errors.shape != shape or errors.dtype != np.int8:
+            raise InputError(f"Errors have shape {errors.shape}. Give {shape}, as 8-bit integers.")
         outputs = np.zeros((len(spikes), self._n_outputs))
         voltages = np.empty((len(spikes), self._n_voltages), np.int32)
-        overflow = self._run(spikes, outputs, voltages)
+        overflow = self._run(spikes, errors, outputs, voltages)
         ticks = self._state["ticks"]
         ticks[()] += len(spikes) if overflow is None else overflow.row + 1
         if overflow is not None:
@@ -115,7 +136,16 @@ class Engine(ABC):
     @property
     def counts(self) -> Counts:
         state = self._state
-        return Counts(int(state["ticks"]), state["spikes"].copy(), state["source_spikes"].copy())
+        return Counts(self.ticks, state["spikes"].copy(), state["source_spikes"].copy())
+
+    @property
+    def ticks(self) -> int:
+        return int(self._state["ticks"])
+
+    @property
+    def phase(self) -> int:
+        """The ticks that cores which learn have run of their present epoch."""
+        return int(self._state["phase"][0])
 
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of everything that a run changes. Any engine on the same board can restore it."""
@@ -136,7 +166,7 @@ class Engine(ABC):
             self._state[name][...] = values
 
     def read(self, field: str, compartments: ArrayLike) -> NDArray[np.int32]:
-        """The "u", "v" or "bias" of some compartments."""
+        """The "u", "v", "bias" or "refractory" count of some compartments."""
         return self._field(field)[_indices(compartments, self.board)]
 
     def write(self, field: str, compartments: ArrayLike, values: ArrayLike) -> None:
@@ -155,6 +185,9 @@ class Engine(ABC):
         """Change existing synapses, from the next tick on. A refused write changes nothing."""
         wanted = _whole(weights, "weights")
         write_weights(self.board, self._state["weights"], source_group, target_group, wanted)
+
+    def read_synapses(self, synapses: Ints) -> Ints:
+        return self._state["weights"][synapses]
 
     def write_synapses(self, synapses: Ints, weights: Ints) -> None:
         """Change synapses by their place in `board.rows`, from the next tick on."""
@@ -204,13 +237,22 @@ class Engine(ABC):
             legal = is_legal_bias(whole)
         elif name in ("u", "v"):
             legal = within(whole, -limits.U_LIMIT, limits.U_LIMIT - 1)
-        elif name == "refractory":
-            legal = within(whole, 0, limits.MAX_REFRACT_DELAY - 1)
         else:
-            legal = within(whole, 0, 1) if name == "spiked" else whole >= 0
+            legal = within(whole, 0, HIGHEST.get(name, np.iinfo(np.int64).max))
         if not legal.all():
             raise InputError(f"The cores cannot hold {whole[~legal][0]} as a value of {name}.")
         return whole
+
+
+def _learning_state(board: Board) -> dict[str, NDArray[Any]]:
+    axons = len(board.learning_axons())
+    return {
+        "traces": np.zeros(axons, np.int32),
+        "untraced": np.zeros(axons, bool),  # spikes that wait for the end of a trace's epoch
+        "phase": np.zeros(1, np.int64),
+        "twister": seeded(0),
+        "twister_place": np.full(1, WORDS),
+    }
 
 
 def _whole(values: ArrayLike, name: str) -> Ints:

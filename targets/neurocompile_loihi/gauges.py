@@ -28,13 +28,16 @@ class GaugedEngine(FastEngine):
     def _run(
         self,
         source_spikes: NDArray[np.uint8],
+        errors: NDArray[np.int8],
         outputs: NDArray[np.float64],
         voltages: NDArray[np.int32],
     ) -> Overflow | None:
         u, bias = self._state["u"], self._state["bias"]
         for row in range(len(source_spikes)):
             tick = slice(row, row + 1)
-            if overflow := super()._run(source_spikes[tick], outputs[tick], voltages[tick]):
+            if overflow := super()._run(
+                source_spikes[tick], errors[tick], outputs[tick], voltages[tick]
+            ):
                 return overflow._replace(row=row)
             _raise_peaks(self._peaks, u, self._last_u, self._keep_u, bias)
         return None

@@ -1,44 +1,60 @@
 """A core image: the cores, and how the host codes their inputs and decodes their outputs."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from neurocompile.errors import TargetError
-from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import WEIGHTS
+from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import DECODED, VOLTAGE, NeuronGroup, Probe
-from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, used_rows
+from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, selection, used_rows
 
 from .board import Board
 from .coding import LEVELS, Code
 from .engine import Readout
+from .limits import MAX_REFRACT_DELAY, MAX_VOLTAGE
+from .lowering import Lowering
+from .ragged import Ints
+from .rounding import as_bias
 from .scales import Scale
+from .teacher import Lesson
 from .validator import validate
 
 
 @dataclass(frozen=True, eq=False)
 class Decoding:
-    """All probes, side by side: the readout's sums + voltages @ from_voltages + offset."""
+    """All probes, side by side: the readout's sums + voltages @ from_voltages + offset.
+
+    Probes of learned weights add those, row by row, @ from_weights.
+    """
 
     sizes: dict[str, int]
     readout: Readout
     from_voltages: csr_array
     offset: Array
+    from_weights: dict[str, csr_array] = field(default_factory=dict)  # by the group that learns
 
     @classmethod
-    def of(cls, circuit: Graph, board: Board, scales: Mapping[str, Scale]) -> "Decoding":
+    def of(cls, lowering: Lowering, board: Board) -> "Decoding":
+        circuit, scales = lowering.circuit, lowering.scales
         sizes = {probe.name: probe.size for probe in circuit.all(Probe)}
         columns, width = consecutive(sizes), sum(sizes.values())
         offset = np.zeros(width)
         spikes: list[tuple[Indices, Indices, csr_array]] = []
         voltages: list[tuple[Indices, Indices, csr_array]] = []
+        from_weights: dict[str, csr_array] = {}
         for edge in (edge for name in sizes for edge in circuit.edges_into(name)):
             group, weights = circuit[edge.source], csr_array(edge.transform.T)
-            assert isinstance(group, NeuronGroup)
             places = board.compartments(group.name), columns[edge.target]
-            if edge.source_port == VOLTAGE:
+            if edge.source_port == WEIGHTS:
+                placed = weights @ selection(columns[edge.target], width)
+                from_weights[group.name] = placed + from_weights.get(group.name, 0)
+            elif not isinstance(group, NeuronGroup):
+                learner = lowering.learners[group.name]
+                spikes.append((*places, learner.worth()[learner.rows()] @ weights))
+            elif edge.source_port == VOLTAGE:
                 voltages.append((*places, weights / scales[group.name].vth))
             elif edge.source_port == DECODED:
                 spikes.append((*places, group.decoder_matrix() @ weights))
@@ -48,7 +64,29 @@ class Decoding:
         shape = board.n_compartments, width
         from_voltages = assemble(shape, voltages)
         watched = used_rows(from_voltages)
-        return cls(sizes, Readout(assemble(shape, spikes), watched), from_voltages[watched], offset)
+        readout = Readout(assemble(shape, spikes), watched)
+        return cls(sizes, readout, from_voltages[watched], offset, from_weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A group rests until so many ticks are done. Then the host sets its u and v."""
+
+    group: str
+    ticks: int
+    u: Ints
+    v: Ints
+
+    @classmethod
+    def of(cls, group: NeuronGroup, scale: Scale) -> "Start":
+        u = np.zeros(group.neurons)
+        if scale.accumulates:
+            first = 0 if group.adaptation is None else group.adaptation
+            u = first * scale.in_u - as_bias(group.bias * scale.in_bias)
+        v = np.clip(group.voltage * scale.vth, scale.vmin, MAX_VOLTAGE)
+        late = round(-group.lead) if isinstance(group.neuron, Discrete) else 0
+        ticks = int(np.clip(late, 0, MAX_REFRACT_DELAY - 1))
+        return cls(group.name, ticks, np.round(u).astype(np.int32), np.round(v).astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +96,23 @@ class Image:
     decoding: Decoding
     scales: dict[str, Scale]
     links: tuple[tuple[str, str], ...]  # the (source, target) groups that synapses join
+    starts: tuple[Start, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
+
+    @classmethod
+    def of(cls, lowering: Lowering, board: Board) -> "Image":
+        projections, scales = lowering.network.projections, lowering.scales
+        links = dict.fromkeys((p.source, p.target) for p in projections if not p.learning)
+        groups = lowering.circuit.all(NeuronGroup)
+        return cls(
+            board,
+            tuple(lowering.codes),
+            Decoding.of(lowering, board),
+            scales,
+            tuple(links),
+            tuple(Start.of(group, scales[group.name]) for group in groups),
+            tuple(learner.lesson for learner in lowering.learners.values()),
+        )
 
     def check(self) -> None:
         """Raise a TargetError unless the cores are legal, and the host's side fits them."""
@@ -65,6 +120,9 @@ class Image:
         decoding, readout = self.decoding, self.decoding.readout
         width = sum(decoding.sizes.values())
         sources = {source.name: source.size for source in self.board.spike_sources}
+        groups, columns = self.board.groups, self.board.columns
+        sizes = {group.name: group.size for group in groups}
+        learning = {groups[number].name for number in set(columns.group[self.board.taught()])}
         soundness = {
             "input codes": {c.source: 2 * LEVELS * len(c.entries) for c in self.codes} == sources
             and all(
@@ -73,7 +131,17 @@ class Image:
             "decoding": decoding.offset.shape == (width,)
             and readout.spikes.shape == (self.board.n_compartments, width)
             and decoding.from_voltages.shape == (len(readout.voltages), width),
-            "scales": set(self.scales) <= {group.name for group in self.board.groups},
+            "scales": set(self.scales) <= sizes.keys(),
+            "starts": all(
+                start.u.shape == start.v.shape == (sizes.get(start.group),) for start in self.starts
+            ),
+            "learning": {lesson.group for lesson in self.lessons} == learning
+            and decoding.from_weights.keys() <= learning
+            and all(
+                each.gains.shape == each.units.shape
+                and sizes[each.group] % (2 * each.units.size) == 0
+                for each in self.lessons
+            ),
         }
         for what, is_sound in soundness.items():
             if not is_sound:

@@ -50,6 +50,18 @@ POP16_BASE_STEP = 4
 MAX_POP16_ATOMS = 32
 MAX_POP16_AXONS = 1024
 
+# Learning. Traces move on every TRACE_EPOCH ticks, and weights on every LEARNING_EPOCH.
+TRACE_EPOCH = 2
+LEARNING_EPOCH = 4
+MAX_TRACE = 127
+MAX_TRACE_TAU = 2**16
+IMPULSE_UNIT = 128
+MAX_ERROR = 127
+# The chip has lower rates than this too, but they drop bits of the product, which biases it.
+MIN_RATE_EXPONENT = -5
+MAX_RATE_EXPONENT = 7
+PRODUCTS_PER_STEP = 256  # at the lowest rate, this much of trace * error moves a weight one step
+
 # The limit on each resource of a core
 CORE_LIMITS = {
     "compartments": MAX_COMPARTMENTS,

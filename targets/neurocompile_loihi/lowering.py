@@ -14,7 +14,9 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name
-from neurocompile.ir.nodes import SPIKES, VALUE, Input, NeuronGroup
+from neurocompile.ir.learning import Plastic
+from neurocompile.ir.neurons import Discrete
+from neurocompile.ir.nodes import SPIKES, VALUE, Input, NeuronGroup, Node
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import (
     Array,
@@ -28,12 +30,17 @@ from neurocompile.maths.arrays import (
 
 from . import coding, rounding
 from .encoders import encoder_weights
+from .learner import Learner
 from .limits import MAX_DECAY, VTH_STEP
 from .network import Compartments, Network, Projection, SpikeSource
 from .relay import Relay, levels_for, signed_rows, with_signs
 from .scales import Scale, bias_of, goes_to_bias, level_of, peak_of, source_peak
+from .tiling import tiled
 
 STRONG_INPUT = 8  # times the range of its target
+MOST_DOUBLED_WEIGHTS = 2**16  # A larger matrix gets no second word.
+# The host's spikes are made so coarse that the largest of a matrix of weights has this many steps.
+LEAST_WEIGHT_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +52,7 @@ class Stream:
     worth: csr_array
     # For neurons: the rows, in an order in which neighbours fire alike.
     order: Indices | None = None
+    is_raw: bool = False  # the vector has an entry for each sender
 
 
 class Lowering:
@@ -52,6 +60,7 @@ class Lowering:
         self.circuit = circuit
         self.codes: list[coding.Code] = []
         self.scales = {group.name: Scale.of(circuit, group) for group in circuit.all(NeuronGroup)}
+        self.learners = {node.name: Learner.of(circuit, node) for node in circuit.all(Plastic)}
         self._sources: list[SpikeSource] = []
         self._groups: list[Compartments] = []
         self._projections: list[Projection] = []
@@ -60,24 +69,33 @@ class Lowering:
         self._added: dict[tuple[str, str], int] = defaultdict(int)
         for group in circuit.all(NeuronGroup):
             self._add_neurons(group)
+        for learner in self.learners.values():
+            self._add_learner(learner)
         self.network = Network(tuple(self._sources), tuple(self._groups), tuple(self._projections))
 
     def _add_neurons(self, group: NeuronGroup) -> None:
-        scale = self.scales[group.name]
+        scale, arriving = self.scales[group.name], self.circuit.edges_into(group.name)
+        matrices = [edge.transform for edge in arriving if edge.target_port != VALUE]
+        order, breaks = tiled(max(matrices, key=lambda m: m.nnz)) if matrices else (None, ())
         self._groups.append(
             Compartments(
                 name=group.name,
                 part=group.origin.part,
                 role="neurons",
-                bias=rounding.as_bias(bias_of(self.circuit, group) * scale.in_u).astype(np.int32),
+                bias=rounding.as_bias(bias_of(self.circuit, group) * scale.in_bias).astype(
+                    np.int32
+                ),
                 vth=scale.vth,
                 decay_u=scale.decay_u,
                 decay_v=scale.membrane.decay_v,
                 refract_delay=scale.membrane.resting_steps + 1,
+                breaks=breaks,
+                vmin=scale.vmin,
+                order=order,
             )
         )
         relayed: dict[tuple[int, bool], list[Edge]] = defaultdict(list)
-        for edge in self.circuit.edges_into(group.name):
+        for edge in arriving:
             from_host = isinstance(self.circuit[edge.source], Input)
             spare = edge.steps - (self._host_delay(edge) if from_host else 1)
             if edge.target_port != VALUE:
@@ -90,6 +108,17 @@ class Lowering:
                 self._connect([edge], group.name, scale.in_q * group.encoder_matrix().T, group)
         for (spare, _), edges in relayed.items():
             self._relay_into(group, edges, spare)
+
+    def _add_learner(self, learner: Learner) -> None:
+        """Each compartment gets half a spike's worth a step, and takes its own spikes back."""
+        node, same = learner.node, identity(learner.size)
+        self._groups.append(learner.compartments())
+        self._projections.append(learner.projection())
+        own = Stream(node.name, np.arange(learner.size, dtype=np.int32), same)
+        self._weigh(own, node.name, -learner.quantum * same, node.origin)
+        steady = self._repeaters(node, "constant", 1, bias=2 * VTH_STEP)
+        half = csr_array(np.full((1, learner.size), learner.resting_input))
+        self._weigh(steady, node.name, half, node.origin)
 
     @staticmethod
     def _host_delay(edge: Edge) -> int:
@@ -168,10 +197,8 @@ class Lowering:
         constant = np.zeros(weights.shape[1])
         for edge in edges:
             source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
-            if isinstance(source, NeuronGroup):
-                stream = self._spikes_of(edge)
-            else:
-                stream = self._coded(edge, carried)
+            is_coded = isinstance(source, Input)
+            stream = self._coded(edge, carried) if is_coded else self._spikes_of(edge)
             self._weigh(stream, target, carried, edge.origin, fan_out)
             if not goes_to_bias(self.circuit, edge):
                 constant += level_of(self.circuit, edge) @ carried
@@ -188,11 +215,14 @@ class Lowering:
         fan_out: csr_array | None = None,
     ) -> None:
         per_spike = csr_array(stream.worth @ weights)
-        if stream.order is None:
-            words = rounding.precise(per_spike, origin)
+        # Errors cancel only among neurons that all reach the same targets.
+        is_full = 2 * per_spike.nnz > np.prod(per_spike.shape)
+        if stream.order is not None and (is_full or not stream.is_raw):
+            words, may_repeat = rounding.diffused(per_spike, stream.order, origin), False
         else:
-            words = rounding.diffused(per_spike, stream.order, origin)
-        self._project(stream.name, target, stream.rows, words, fan_out)
+            words = rounding.precise(per_spike, origin, 1 + (per_spike.nnz <= MOST_DOUBLED_WEIGHTS))
+            may_repeat = fan_out is None and per_spike.nnz > 2 * len(stream.rows) and not is_full
+        self._project(stream.name, target, stream.rows, words, fan_out, may_repeat)
 
     def _project(
         self,
@@ -201,15 +231,20 @@ class Lowering:
         rows: NDArray[np.int32],
         words: list[rounding.Word],
         fan_out: csr_array | None = None,
+        may_repeat: bool = False,
     ) -> None:
         """Weights are rounded before they fan out, so that a relay's compartments agree exactly."""
         for mantissas, exponent in words:
             if mantissas.nnz:
                 spread = mantissas if fan_out is None else (mantissas @ fan_out).astype(np.int32)
-                self._projections.append(Projection(source, target, rows, spread, exponent))
+                self._projections.append(
+                    Projection(source, target, rows, spread, exponent, may_repeat=may_repeat)
+                )
 
     def _spikes_of(self, edge: Edge) -> Stream:
         key, source = (edge.source, edge.source_port), self.circuit[edge.source]
+        if learner := self.learners.get(edge.source):
+            return Stream(edge.source, learner.rows(), learner.worth())
         assert isinstance(source, NeuronGroup)
         if key not in self._streams:
             self._streams[key] = neuron_stream(source, edge.source_port)
@@ -225,9 +260,24 @@ class Lowering:
         least_worth = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
         step = rounding.step_of(rounding.EXPONENTS[0])
         worth = np.maximum(np.ceil(least_worth * largest / step), 1) * step / largest
+        if self._takes_counts(edge):
+            # A power of two codes whole numbers exactly, and one for all keeps equal weights equal.
+            top = least_worth.max()
+            worth = max(
+                top, min(LEAST_WEIGHT_STEPS * step / largest.max(), coding.USABLE_LEVELS * top / 2)
+            )
+            worth = np.where(coding.LEVELS * least_worth < top, least_worth, worth)
+            worth = 2 ** np.ceil(np.log2(np.where(worth > 0, worth, 1.0)))
         name = self._code(edge, used, 1 / worth)
         values = diagonal(worth) @ selection(used, weights.shape[0])
         return Stream(name, signed_rows(len(used), coding.LEVELS), with_signs(values))
+
+    def _takes_counts(self, edge: Edge) -> bool:
+        """Whether it is a layer of a trained network, which mostly gets spikes or pixels."""
+        target = self.circuit[edge.target]
+        assert isinstance(target, NeuronGroup)
+        is_wide = edge.transform.shape[1] > 1 and np.diff(edge.transform.indptr).max() > 1
+        return edge.target_port != VALUE and (is_wide or isinstance(target.neuron, Discrete))
 
     def _code(self, edge: Edge, entries: Indices, scales: Array) -> str:
         name, part = self._name(edge.source, "code"), self.circuit[edge.source].origin.part
@@ -249,7 +299,7 @@ class Lowering:
             stream = replace(stream, name=self._repeated_by[stream.name])
         return stream
 
-    def _repeaters(self, owner: NeuronGroup, role: str, size: int, bias: int) -> Stream:
+    def _repeaters(self, owner: Node, role: str, size: int, bias: int) -> Stream:
         """Compartments with no memory and the lowest threshold."""
         name, biases = self._name(owner.name, role), np.full(size, bias, np.int32)
         part = owner.origin.part
@@ -265,8 +315,10 @@ class Lowering:
 
 def neuron_stream(group: NeuronGroup, port: str) -> Stream:
     rows = np.arange(group.neurons, dtype=np.int32)
-    if port == SPIKES:
-        return Stream(group.name, rows, identity(group.neurons), np.arange(group.neurons))
+    is_raw, is_tuned = port == SPIKES, any(cluster.encoders.any() for cluster in group.clusters)
+    worth = identity(group.neurons) if is_raw else group.decoder_matrix()
+    if is_raw and not is_tuned:
+        return Stream(group.name, rows, worth)
     order = []
     for cluster in group.clusters:
         at_center = (
@@ -274,4 +326,4 @@ def neuron_stream(group: NeuronGroup, port: str) -> Stream:
         )
         onset = (group.neuron.threshold - at_center) / np.maximum(group.gain[cluster.neurons], 1e-9)
         order.append(cluster.start + np.lexsort((onset, *np.sign(cluster.encoders[:, :3]).T)))
-    return Stream(group.name, rows, group.decoder_matrix(), np.concatenate(order))
+    return Stream(group.name, rows, worth, np.concatenate(order), is_raw)

@@ -16,6 +16,7 @@ PROFILE_LIMITS = (
     limits.MAX_VTH_PROFILES,
     limits.MAX_COMPARTMENT_PROFILES,
     limits.MAX_SYNAPSE_FORMATS,
+    1,  # A core has one floor for its voltages, and a piece that learns takes a whole core.
 )
 
 # How many cores with room a left-over piece tries, besides its neighbours'. Trying them all
@@ -64,9 +65,12 @@ class _Cores:
         formats = format_key(cut.exponent, cut.dense)
         piece_formats = np.split(formats, np.searchsorted(cut.piece, np.arange(1, cut.n_pieces)))
         groups = (network.groups[number] for number in pieces.group)
-        self._needs: list[tuple[set, set, set]] = [
-            ({group.vth}, {(group.decay_u, group.decay_v, group.refract_delay)}, set(keys.tolist()))
-            for group, keys in zip(groups, piece_formats, strict=True)
+        profiles = np.split(pieces.profile, cut.piece_starts[1:-1])
+        owner = np.full(cut.n_pieces, -1)
+        owner[cut.learning_pieces] = cut.learning_pieces
+        self._needs: list[tuple[set, ...]] = [
+            ({group.vth}, set(own.tolist()), set(keys.tolist()), {(group.vmin, sole)})
+            for group, own, keys, sole in zip(groups, profiles, piece_formats, owner, strict=True)
         ]
 
     def open(self) -> int:

@@ -49,10 +49,10 @@ def diffused(weights: csr_array, order: Indices, origin: Origin) -> list[Word]:
     return [(as_mantissas(by_column.tocsr()[np.argsort(order)]), exponent)]
 
 
-def precise(weights: csr_array, origin: Origin) -> list[Word]:
+def precise(weights: csr_array, origin: Origin, most_words: int = 2) -> list[Word]:
     """A second word holds what the first leaves over. For rows that nothing averages out."""
     words, rest = [], weights
-    for _ in range(2):
+    for _ in range(most_words):
         exponent = exponent_for(np.abs(rest.data).max(initial=0) / WEIGHT_STEPS, origin)
         steps = (rest / step_of(exponent)).rint()
         words.append((as_mantissas(steps), exponent))

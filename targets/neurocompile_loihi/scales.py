@@ -2,28 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import Plastic
+from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import CURRENT, DECODED, SPIKES, VALUE, Input, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
-from .limits import MAX_BIAS, MAX_VTH, Q_LIMIT, U_LIMIT, VTH_STEP
-from .neurons import Membrane, decay_u_of, pole_of
+from .limits import MAX_BIAS, MAX_DECAY, MAX_VTH, Q_LIMIT, U_LIMIT, VMIN_CHOICES, VTH_STEP
+from .neurons import Membrane, decay_u_of, decays_for, pole_of
+from .ragged import Ints
 
 # The share of steps in which a typical neuron fires, and how many deviations of the spike noise
 # that follows a relay makes room for. What it cannot send at once, it sends a step later.
 TYPICAL_ACTIVITY, NOISE_ROOM = 0.1, 2.0
 HEADROOM = 1.5
+LEARNING_HEADROOM = 2.0
 # Spikes come in powers of two of a value, so a full count can be worth twice what was asked for.
 SAFETY = 2.5
+SLACK = 1.05  # for the rounding of weights
 # With less, rounding in v would rival the signal.
 LEAST_VTH = 16 * VTH_STEP
+# A voltage that has no floor gets at least this many thresholds of room below zero.
+DEPTH = 128
 
 
 def level_of(circuit: Graph, edge: Edge) -> Array:
@@ -54,12 +61,20 @@ def source_peak(circuit: Graph, edge: Edge) -> Array:
     source = circuit[edge.source]
     if isinstance(source, Input):
         box = source.limits
+    elif isinstance(source, Plastic):
+        return reach_of(source)
     else:
         box = source.decoded_range if isinstance(source, NeuronGroup) else None
     if box is None or edge.source_port == SPIKES:
         return np.ones(edge.transform.shape[1])
     level = level_of(circuit, edge) * goes_to_bias(circuit, edge)
     return Box(box.low - level, box.high - level).peak
+
+
+def reach_of(node: Plastic) -> Array:
+    """The most that a read-out which learns on the cores can send in a step."""
+    assert node.range is not None
+    return LEARNING_HEADROOM * np.where(node.range.peak > 0, node.range.peak, 1.0)
 
 
 def peak_of(circuit: Graph, edges: list[Edge]) -> Array:
@@ -87,8 +102,11 @@ def noise_variance(circuit: Graph, edge: Edge) -> Array:
 @dataclass(frozen=True)
 class Scale:
     membrane: Membrane
-    decay_u: int
+    decay_u: Ints | int
     vth: int
+    vmin: int = 0
+    # Whether u is a current that adds up its input, bias included, and not a filter of unit gain.
+    accumulates: bool = False
 
     @property
     def in_u(self) -> float:
@@ -98,7 +116,12 @@ class Scale:
     @property
     def passed(self) -> float:
         """The share of a change that the filter lets through in one step."""
-        return 1 - pole_of(self.decay_u)
+        return 1.0 if self.accumulates else 1 - pole_of(self.decay_u)
+
+    @property
+    def in_bias(self) -> Array | float:
+        """A bias that is added up stands in the compartment as the current that it settles to."""
+        return self.in_u / (1 - pole_of(self.decay_u) * self.accumulates)
 
     @property
     def in_q(self) -> float:
@@ -133,15 +156,37 @@ class Scale:
             U_LIMIT: SAFETY * (gains @ held + sustained + bias),
             Q_LIMIT: SAFETY * in_one_step * (1 - pole_of(decay_u)),
         }
+        scale = cls(membrane, decay_u, 0)
+        if isinstance(neuron := group.neuron, Discrete):
+            if neuron.adapts:
+                scale = cls(membrane, decays_for(neuron.current_keep, MAX_DECAY), 0, 0, True)
+            # Its inputs are worst cases already: every source fires at once.
+            growth = 1 / (1 - pole_of(scale.decay_u) * scale.accumulates)
+            first = 0 if group.adaptation is None else np.abs(group.adaptation)
+            needs = {
+                MAX_BIAS: bias * growth,
+                U_LIMIT: SLACK * ((in_one_step + 2 * bias) * growth + first),
+                Q_LIMIT: SLACK * in_one_step * scale.passed,
+            }
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())
         # Four choices to the octave, so that groups share thresholds, of which a core holds few.
         most = int(min(in_u / membrane.intake, MAX_VTH))
         dropped_bits = max(most.bit_length() - 3, 0)
-        vth = most >> dropped_bits << dropped_bits
+        vth, vmin = most >> dropped_bits << dropped_bits, 0
+        if membrane.floor:
+            deepest = DEPTH if isinstance(neuron, Discrete) else needs[U_LIMIT].max() / SAFETY
+            vth, vmin = with_floor(vth, min(-membrane.floor, max(deepest, 1)))
         if vth < LEAST_VTH:
             raise TargetError(
                 f"{group.origin}: its currents reach {needs[U_LIMIT].max() / SAFETY:.3g} times the "
                 "threshold, more than Loihi's integers can span.\n"
-                "Use lower max_rates, intercepts further from 1, or weaker inputs."
+                "Use weaker inputs, lower max_rates, or intercepts further from 1."
             )
-        return cls(membrane, decay_u, vth)
+        return replace(scale, vth=vth, vmin=vmin)
+
+
+def with_floor(most: int, depth: float) -> tuple[int, int]:
+    """The largest threshold for which a floor of the cores is `depth` times as far below zero."""
+    vmin = min(floor for floor in VMIN_CHOICES if -floor <= most * depth)
+    vth = round(-vmin / depth / VTH_STEP) * VTH_STEP if vmin else most
+    return vth, vmin

@@ -27,6 +27,7 @@ class Pieces:
     cut: Cut
     group: Ints
     load: Ints  # (pieces, RESOURCES)
+    profile: Ints  # by compartment
 
     @property
     def cores_needed(self) -> NDArray[np.float64]:
@@ -44,8 +45,9 @@ def split(network: Network, wiring: Wiring, widest: int) -> Pieces:
         pieces = _cut_to(widths, wiring)
         cut = pieces.cut
         formats = count_distinct(cut.piece, format_key(cut.exponent, cut.dense), cut.n_pieces)
-        needs = np.column_stack((pieces.load, formats))
-        shares = needs / [*CAPACITY, limits.MAX_SYNAPSE_FORMATS]
+        profiles = count_distinct(owners(cut.piece_starts), wiring.profile, cut.n_pieces)
+        needs = np.column_stack((pieces.load, formats, profiles))
+        shares = needs / [*CAPACITY, limits.MAX_SYNAPSE_FORMATS, limits.MAX_COMPARTMENT_PROFILES]
         fullness = shares.max(axis=1)
         if (fullness <= 1).all():
             return pieces
@@ -74,14 +76,14 @@ def _cut_to(widths: Ints, wiring: Wiring) -> Pieces:
     block = owners(starts_of(counts))
     firsts = wiring.block_starts[block] + ranges(np.zeros_like(counts), counts) * widths[block]
     cut = wiring.cut(np.append(firsts, wiring.group_starts[-1]))
-    slots_so_far = starts_of(totals(wiring.sender, wiring.fan_out(cut), wiring.n_senders))
+    slots_so_far = starts_of(totals(wiring.sender, wiring.slots(cut), wiring.n_senders))
     load = (
         np.diff(cut.piece_starts),
         np.bincount(cut.piece, minlength=cut.n_pieces),
         np.diff(slots_so_far[cut.piece_starts]) + np.add.reduceat(wiring.spare_slots, firsts),
         totals(cut.piece, cut.bits, cut.n_pieces),
     )
-    return Pieces(cut, _holders(wiring.group_starts, firsts), np.column_stack(load))
+    return Pieces(cut, _holders(wiring.group_starts, firsts), np.column_stack(load), wiring.profile)
 
 
 def _holders(starts: Ints, compartments: Ints) -> Ints:

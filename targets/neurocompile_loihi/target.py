@@ -16,19 +16,22 @@ from .details import details_of
 from .device import LoihiDevice
 from .engine import Engine, Readout
 from .fast_engine import FastEngine
-from .image import Decoding, Image
+from .image import Decoding, Image, Start
 from .layer import FrozenLayer, LayerCores, LearningLayer
 from .lowering import Lowering
 from .mapping import map_network
 from .neurons import Membrane
+from .passes import align_layers, widen_learned
 from .scales import Scale
+from .teacher import Lesson
 from .traits import LoihiTraits
 
 
 class Loihi(Target):
     """`engine="nengo-loihi"` runs the cores on that package's emulator. `chips` is a budget."""
 
-    records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane)
+    records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane, Start, Lesson)
+    passes = (widen_learned, align_layers)
 
     def __init__(self, engine: str = "fast", chips: int | None = None) -> None:
         self.engine = one_of("engine", engine, ("fast", "nengo-loihi"))
@@ -41,12 +44,7 @@ class Loihi(Target):
         if not circuit.all(NeuronGroup):
             return NoCores()
         lowering = Lowering(circuit)
-        cores = map_network(lowering.network, self.chips)
-        links = dict.fromkeys((p.source, p.target) for p in lowering.network.projections)
-        decoding = Decoding.of(circuit, cores, lowering.scales)
-        return self.revive(
-            Image(cores, tuple(lowering.codes), decoding, lowering.scales, tuple(links))
-        )
+        return self.revive(Image.of(lowering, map_network(lowering.network, self.chips)))
 
     def lower_layer(self, memory: TemporalMemory, learns: bool) -> LayerCores:
         kind = LearningLayer if learns else FrozenLayer

@@ -8,14 +8,17 @@ import numpy as np
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.neurons import LIF, Neuron, ReLU
+from neurocompile.ir.learning import Plastic
+from neurocompile.ir.neurons import LIF, AdaptiveLIF, Discrete, Neuron, Regular, ReLU
 from neurocompile.ir.nodes import ADAPTATION, CURRENT, SPIKES, VOLTAGE, NeuronGroup, Population
 from neurocompile.ir.synapses import Filter, Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
+from neurocompile.runtime.cut import is_held
 from neurocompile.target import Traits
 
 from .encoders import quantised
+from .learner import MANY_DIMENSIONS, can_hold
 from .limits import CORES_PER_CHIP, DECAY_UNIT, MAX_COMPARTMENTS, MAX_DECAY, MAX_REFRACT_DELAY
 from .neurons import Membrane, decay_u_of, pole_of
 from .relay import USUAL_LEVELS
@@ -45,14 +48,15 @@ class LoihiTraits(Traits):
             )
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
-        if not isinstance(neuron, LIF | ReLU):
+        if not isinstance(neuron, LIF | ReLU | Discrete) and neuron != Regular(ReLU(False)):
             raise TargetError(
-                f"{origin}: Loihi's compartments cannot act as {neuron}.\nUse LIF or ReLU neurons."
+                f"{origin}: Loihi's compartments cannot act as {neuron}.\n"
+                "Use LIF, adaptive LIF or rectified linear neurons."
             )
-        if isinstance(neuron, LIF) and neuron.min_voltage:
-            raise TargetError(f"{origin}: Loihi has no min_voltage but 0.\nUse that.")
+        if isinstance(neuron, Discrete):
+            check_discrete(origin, neuron)
         membrane = Membrane.of(neuron, dt)
-        if isinstance(neuron, LIF) and not membrane.decay_v:
+        if isinstance(neuron, LIF | AdaptiveLIF) and not membrane.decay_v:
             raise TargetError(
                 f"{origin}: tau_rc = {neuron.tau_rc:g} s is longer than Loihi's {DECAY_UNIT} steps "
                 f"of {dt:g} s.\nUse a shorter one, or a larger dt."
@@ -84,14 +88,18 @@ class LoihiTraits(Traits):
                 f"{DECAY_UNIT} steps of {dt:g} s.\nUse a shorter synapse, or a larger dt."
             )
 
+    def learns(self, graph: Graph, node: Plastic) -> bool:
+        return can_hold(graph, node)
+
     def realise(self, synapse: Lowpass, dt: float) -> Lowpass:
         decay_u = int(np.clip(decay_u_of(synapse, dt), 0, MAX_DECAY - 1))
         return Lowpass.with_pole(pole_of(decay_u), dt)
 
     def hops(self, graph: Graph, edge: Edge, in_loop: bool) -> int:
         """A spike between compartments takes a step, and a relay one more."""
-        from_neurons = isinstance(graph[edge.source], NeuronGroup)
-        return from_neurons + needs_relay(graph, edge, in_loop)
+        if isinstance(graph[edge.target], Plastic):
+            return int(edge.source_port == SPIKES)
+        return is_held(graph[edge.source]) + needs_relay(graph, edge, in_loop)
 
     def quantise(self, encoders: Array) -> Array:
         return quantised(encoders)
@@ -102,13 +110,28 @@ class LoihiTraits(Traits):
     def simulate(
         self, neuron: Neuron, encoders: Array, bias: Array, drive: Array, dt: float
     ) -> Array:
-        return Membrane.of(neuron, dt).count_spikes(encoders, bias, drive)
+        adapting = neuron.step_rule(dt)[1][3:] if isinstance(neuron, AdaptiveLIF) else (0.0, 0.0)
+        return Membrane.of(neuron, dt).count_spikes(encoders, bias, drive, *adapting)
+
+
+def check_discrete(origin: Origin, neuron: Discrete) -> None:
+    if neuron.subtracts:
+        raise TargetError(
+            f"{origin}: a spike sets a voltage on Loihi to zero, and cannot subtract from it.\n"
+            "Use the reset to a value, or another target."
+        )
+    leaks = 1 - np.array([*(keep for keep in neuron.keep if keep != 1), *neuron.current_keep])
+    if np.any((leaks < 0.5 / DECAY_UNIT) | (leaks > 1)):
+        raise TargetError(
+            f"{origin}: Loihi's time constants last from 1 to {DECAY_UNIT} steps, and one of its "
+            "own does not.\nUse another time constant, or another dt."
+        )
 
 
 def needs_relay(graph: Graph, edge: Edge, in_loop: bool) -> bool:
     target = graph[edge.target]
     assert isinstance(target, NeuronGroup)
-    if not isinstance(graph[edge.source], NeuronGroup):
+    if not is_held(source := graph[edge.source]):
         # The host codes values, each at its own scale, and mixes none.
         rows, columns = edge.transform.nonzero()
         mixes = len(set(rows)) < len(rows) or len(set(columns)) < len(columns)
@@ -118,5 +141,7 @@ def needs_relay(graph: Graph, edge: Edge, in_loop: bool) -> bool:
     is_slow = (
         edge.synapse is not None and edge.synapse.tau > SLOWEST_FILTER_FOR_FULL_WEIGHTS * graph.dt
     )
+    if isinstance(source, Plastic):
+        return is_slow or source.size_out > MANY_DIMENSIONS
     # Full weights cost a spike one synapse for each target neuron; a relay, two for each level.
     return in_loop or is_slow or target.neurons > 2 * USUAL_LEVELS * target.dimensions

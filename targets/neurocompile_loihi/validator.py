@@ -4,7 +4,7 @@ The kernel trusts a board that passes, so each check here relies only on those b
 """
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import astuple, fields
 from itertools import pairwise
 
 import numpy as np
@@ -34,6 +34,7 @@ def validate(board: Board) -> None:
     _check_synapses(board)
     _check_axons(board)
     _check_routes(board)
+    _check_learning(board)
     for resource, used in board.load._asdict().items():
         limit = limits.CORE_LIMITS[resource]
         fault = f"needs {{:,}} {resource.replace('_', ' ')}, and a core has {limit:,}"
@@ -242,3 +243,26 @@ def _check_routes(board: Board) -> None:
     _require_within("output axon", routes.axon, 0, len(board.axons.row) - 1, where)
     atoms = board.tables.atoms[owners(board.tables.axon_starts)[routes.axon]]
     _require(within(routes.atom, 0, atoms - 1), routes.atom, where, "its axon has no atom {}")
+
+
+def _check_learning(board: Board) -> None:
+    if not board.learning:
+        return
+    tables, settings = board.tables, [(each.table, *astuple(each.rule)) for each in board.learning]
+    _require_sound(all(_is_number(n) for numbers in settings for n in numbers), "learning")
+    table, tau, impulse, rate = np.array(settings).T
+    _require_sound(within(table, 0, len(tables.core) - 1).all(), "learning")
+    core = tables.core[table]
+    _require_sound((np.diff(core) > 0).all(), "learning")
+    where, size = _at_core(board, core), np.diff(board.core_starts)[core]
+    _require_within("trace time", tau, 1, limits.MAX_TRACE_TAU, where)
+    _require_within("impulse", impulse, 0, limits.MAX_TRACE * limits.IMPULSE_UNIT, where)
+    _require_within("rate", rate, limits.MIN_RATE_EXPONENT, limits.MAX_RATE_EXPONENT, where)
+    _require(size % 2 == 0, size, where, "it learns, and its {} compartments do not pair up")
+    synapses = np.diff(board.rows.starts[tables.row_starts])[table]
+    is_full = synapses == size * np.diff(tables.axon_starts)[table]
+    is_full &= np.diff(tables.row_starts)[table] == np.diff(tables.axon_starts)[table]
+    is_full &= tables.dense[table] & (tables.pop_type[table] == DISCRETE)
+    _require(is_full, size, where, "each row that learns has to span all {} compartments")
+    from_host = board.routes.axon[board.routes.starts[board.n_compartments] :]
+    _require_sound(not np.isin(from_host, board.learning_axons()).any(), "learning")

@@ -1,11 +1,11 @@
 """All projections of a network as one sparse matrix, and that matrix cut at piece boundaries.
 
-Compartments are numbered group after group, and the spike sources follow them. A piece is a
-run of one group's compartments that will share a core.
+Compartments are numbered group after group, each in its order, and the spike sources follow them.
+A piece is a run of one group's compartments that will share a core.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,17 @@ from scipy.sparse import csr_array
 from neurocompile.errors import TargetError
 
 from . import limits
-from .fields import format_key, index_bits_for, is_legal_mantissa, row_bits, within
+from .fields import format_key, index_bits_for, is_legal_mantissa, profile_key, row_bits, within
 from .network import Compartments, Network, Projection, SpikeSource
 from .ragged import Ints, count_distinct, owners, ranges, run_starts, starts_of
 
 # Where a piece will lie in its core is not known yet, so sparse rows are priced for the far end.
 WIDEST_INDEX = int(index_bits_for(np.array(limits.MAX_COMPARTMENTS - 1)))
+BASES = limits.MAX_BASE + 1
+# An axon has a row of its own, or shifts a row that it shares, or has a row that learns.
+OWN, SHIFTED, LEARNING = range(3)
+# A shifting axon costs each sender a second output slot, so it has to save this much memory.
+WORTHWHILE_SAVING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +46,17 @@ class Cut:
     exponent: Ints
     dense: NDArray[np.bool_]
     bits: Ints
+    kind: Ints
+    holder: Ints  # the axon whose row it reads
+    base: Ints
 
     @property
     def n_pieces(self) -> int:
         return len(self.piece_starts) - 1
+
+    @property
+    def learning_pieces(self) -> Ints:
+        return np.unique(self.piece[self.kind == LEARNING])
 
 
 class Wiring:
@@ -61,13 +73,17 @@ class Wiring:
         self.n_senders = int(starts[-1])
         breaks = [first[group.name] + start for group in network.groups for start in group.breaks]
         self.block_starts = np.union1d(self.group_starts, np.array(breaks, np.int64))
-        spare = [np.broadcast_to(group.spare_slots, group.size) for group in network.groups]
-        self.spare_slots = _join(spare, np.int64)
+        self._groups = network.groups
+        orders = [np.arange(g.size) if g.order is None else g.order for g in network.groups]
+        self.member = _join(orders, np.int32)
+        self.spare_slots = self.column("spare_slots")
+        self.profile = profile_key(*map(self.column, ("decay_u", "decay_v", "refract_delay")))
 
         senders, rows, lengths, targets, mantissas, exponents = [], [], [], [], [], []
-        reserved, n_rows = [], 0
+        reserved, kinds, n_rows = [], [], 0
         for projection in network.projections:
             _check(projection, by_name)
+            projection = _in_order(projection, by_name)
             sending = np.flatnonzero(projection.rows >= 0)
             matrix = projection.mantissas
             row: Ints = projection.rows[sending]
@@ -81,6 +97,8 @@ class Wiring:
             mantissas.append(matrix.data)
             exponents.append(np.full(matrix.shape[0], projection.exponent))
             reserved.append(np.full(matrix.shape[0], projection.reserved))
+            kind = LEARNING if projection.learning else SHIFTED if projection.may_repeat else OWN
+            kinds.append(np.full(matrix.shape[0], kind))
             n_rows += matrix.shape[0]
 
         self.sender = _join(senders, np.int32)
@@ -88,9 +106,16 @@ class Wiring:
         self.row_starts = starts_of(_join(lengths, np.int64))
         self.row_exponent = _join(exponents, np.int32)
         self._is_reserved = _join(reserved, np.int8) != 0
+        self._row_kind = _join(kinds, np.int8)
         self.target = _join(targets, np.int32)
         self.mantissa = _join(mantissas, np.int16)
-        self._running_hash = self._hash_entries()
+        self._keys = np.random.default_rng(0).integers(-(2**63), 2**63, self.group_starts[-1])
+        self._running_hash = self._hashed(self.target, self.mantissa)
+
+    def column(self, field: str) -> Ints:
+        """A field of the groups, for each compartment."""
+        values = [np.broadcast_to(getattr(group, field), group.size) for group in self._groups]
+        return _join(values, np.int32)[self.group_starts[owners(self.group_starts)] + self.member]
 
     def cut(self, piece_starts: Ints) -> Cut:
         entry_piece = owners(piece_starts)[self.target]
@@ -114,10 +139,22 @@ class Wiring:
         first, end = bounds[sample], bounds[sample + 1]
         span = self.target[end - 1] - self.target[first] + 1
         dense_bits, sparse_bits = row_bits(span, 0), row_bits(end - first, WIDEST_INDEX)
-        dense = dense_bits <= sparse_bits
+        kind = self._row_kind[owners(fragment_starts)[sample]]
+        holder, base = np.arange(len(sample)), np.zeros(len(sample), np.int16)
+        tried = np.flatnonzero(kind == SHIFTED)
+        page, shift = np.divmod(self.target[first[tried]] - piece_starts[piece[tried]], BASES)
+        twin = tried[self._twins(first[tried], end[tried], page, exponent[tried], piece[tried])]
+        apart = np.bincount(piece[tried], np.minimum(dense_bits, sparse_bits)[tried])
+        together = np.bincount(piece[tried], sparse_bits[tried] * (twin == tried))
+        gains = (together <= WORTHWHILE_SAVING * apart)[piece[tried]]
+        holder[tried[gains]], base[tried[gains]] = twin[gains], shift[gains]
+        kind[tried[~gains]] = OWN
+
+        dense = (dense_bits <= sparse_bits) & (kind != SHIFTED)
         # Every row can be sparse, so a piece that is short of formats gives up the dense ones.
         formats = count_distinct(piece, format_key(exponent, dense), len(piece_starts) - 1)
         dense &= formats[piece] <= limits.MAX_SYNAPSE_FORMATS
+        dense |= np.isin(piece, piece[kind == LEARNING])
         return Cut(
             piece_starts=piece_starts,
             fragment_starts=fragment_starts,
@@ -128,33 +165,57 @@ class Wiring:
             span=span,
             exponent=exponent,
             dense=dense,
-            bits=np.where(dense, dense_bits, sparse_bits),
+            bits=np.where(dense, dense_bits, sparse_bits) * (holder == np.arange(len(holder))),
+            kind=kind,
+            holder=holder,
+            base=base,
         )
 
-    def fan_out(self, cut: Cut) -> Ints:
-        """How many axons each (sender, row) pair sends to."""
-        return np.diff(cut.fragment_starts)[self.sender_row]
+    def _twins(self, first: Ints, end: Ints, *alike: Ints) -> Ints:
+        """For each of these runs of entries, the first that is the same but for a shift."""
+        entries = ranges(first, end - first)
+        offsets = self.target[entries] - np.repeat(self.target[first], end - first)
+        shape = np.diff(self._hashed(offsets, self.mantissa[entries])[starts_of(end - first)])
+        order = np.lexsort((shape, *alike))
+        runs = run_starts(shape[order], *(column[order] for column in alike))
+        twins = np.empty(len(order), np.int64)
+        twins[order] = order[runs[owners(runs)]]
+        return twins
+
+    def slots(self, cut: Cut) -> Ints:
+        """How many output slots each (sender, row) pair takes."""
+        so_far = starts_of(1 + (cut.kind == SHIFTED)[cut.fragment_axon])
+        return np.diff(so_far[cut.fragment_starts])[self.sender_row]
 
     def routes(self, cut: Cut) -> tuple[Ints, Ints]:
         """The sender and the axon of every route."""
-        fan_out = self.fan_out(cut)
+        fan_out = np.diff(cut.fragment_starts)[self.sender_row]
         fragments = ranges(cut.fragment_starts[self.sender_row], fan_out)
         return np.repeat(self.sender, fan_out), cut.fragment_axon[fragments]
 
-    def _hash_entries(self) -> NDArray[np.int64]:
+    def _hashed(self, targets: Ints, mantissas: Ints) -> NDArray[np.int64]:
         """Running sums, modulo 2^64, whose differences tell any two runs of entries apart.
 
         Two unequal fragments get the same sum with a chance below 2^-55.
         """
-        keys = np.random.default_rng(0).integers(-(2**63), 2**63, self.group_starts[-1])
-        running = np.zeros(len(self.target) + 1, np.int64)
-        running[1:] = keys[self.target]
-        running[1:] *= self.mantissa
+        running = np.zeros(len(targets) + 1, np.int64)
+        running[1:] = self._keys[targets]
+        running[1:] *= mantissas
         return np.cumsum(running, out=running)
 
 
 def _join(arrays: Sequence[Ints], dtype: type[np.integer]) -> Ints:
     return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
+
+
+def _in_order(projection: Projection, ends: dict[str, Compartments | SpikeSource]) -> Projection:
+    """Between the places that its ends' members have on the cores."""
+    source, target = ends[projection.source], ends[projection.target]
+    if isinstance(source, Compartments) and source.order is not None:
+        projection = replace(projection, rows=projection.rows[source.order])
+    if isinstance(target, Compartments) and target.order is not None:
+        projection = replace(projection, mantissas=projection.mantissas[:, target.order])
+    return projection
 
 
 def _tidy_rows(matrix: csr_array, rows: Ints) -> csr_array:

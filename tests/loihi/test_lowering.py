@@ -66,7 +66,7 @@ def test_the_running_count_of_coded_spikes_follows_the_running_sum(values):
     assert abs(np.cumsum(counts) - np.cumsum(values)).max() <= 0.5 + 1e-9
 
 
-@pytest.mark.parametrize("value", [coding.LEVELS + 1.0, -1e30, np.nan])
+@pytest.mark.parametrize("value", [coding.LEVELS + coding.MOST_WAITING + 1.0, -1e30, np.nan])
 def test_a_value_past_the_code_is_reported_and_not_clipped(value):
     spikes = np.zeros((1, 2 * coding.LEVELS), np.uint8)
     assert not coding.count_out(np.array([[value]]), np.zeros(1), spikes, 0)

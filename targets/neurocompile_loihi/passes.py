@@ -1,0 +1,89 @@
+"""Loihi's own passes, which run once a circuit holds only numbers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, Note, downstream, parts_in_order
+from neurocompile.ir.learning import ERROR, Plastic
+from neurocompile.ir.neurons import Discrete
+from neurocompile.ir.nodes import DECODED, VALUE, NeuronGroup, Probe
+from neurocompile.ir.values import Box
+from neurocompile.target import Context
+
+
+def align_layers(graph: Graph, context: Context) -> Graph:
+    """Each hop makes a layer of a trained network a step later. All that meets there is as late.
+
+    A layer's `lead` is then minus its latency, and it rests until its first input is due.
+    """
+    groups = graph.all(NeuronGroup)
+    if not groups or not all(isinstance(group.neuron, Discrete) for group in groups):
+        return graph
+    late: dict[str, int] = {}
+    changed, notes = {}, []
+    for members in parts_in_order(graph.links):
+        arriving = [edge for name in members for edge in graph.edges_into(name)]
+        entering = [edge for edge in arriving if edge.source in late]
+        latest = max((late[edge.source] + edge.hops for edge in entering), default=0)
+        changed |= {edge: replace(edge, hops=latest - late[edge.source]) for edge in entering}
+        notes += [
+            Note(edge.origin, "takes a step, which makes its loop that much longer")
+            for edge in arriving
+            if edge.source not in late and edge.hops
+        ]
+        late |= dict.fromkeys(members, latest)
+    groups = [replace(group, lead=-late[group.name]) for group in groups]
+    probes = [replace(probe, latency=float(late[probe.name])) for probe in graph.all(Probe)]
+    edges = [changed.get(edge, edge) for edge in graph.edges]
+    return graph.with_changed([*groups, *probes]).with_parts(edges=edges, notes=notes)
+
+
+def widen_learned(graph: Graph, context: Context) -> Graph:
+    """A read-out that learns gets room for all that its error could teach it."""
+    widened = []
+    for node in graph.all(Plastic):
+        assert node.range is not None
+        if (peak := max(demands_on(graph, node), default=0.0)) > node.range.peak.max():
+            widened.append(replace(node, range=Box.unit(node.size_out).widened(peak)))
+    return graph.with_changed(widened) if widened else graph
+
+
+def demands_on(graph: Graph, node: Plastic) -> Iterator[float]:
+    """The values at which it would fill a radius that it feeds, or cancel the rest of its error."""
+    for edge in graph.edges_from(node.name):
+        target = graph[edge.target]
+        if isinstance(target, NeuronGroup) and target.domain.is_ball and edge.target_port == VALUE:
+            yield float(target.domain.scale.max()) / gain_of(edge)
+    follows = downstream(graph.linked_by(lambda edge: edge.target_port == VALUE), [node.name])
+    known = {node.name: np.array([1.0, 0.0])}
+
+    def shares(name: str, port: str) -> np.ndarray:
+        """What arrives there: its gain from the read-out, and the peak of all else."""
+        total = np.zeros(2)
+        for edge in (edge for edge in graph.edges_into(name) if edge.target_port == port):
+            if edge.source not in follows:
+                total[1] += peak_of(graph, edge)
+                continue
+            if edge.source not in known:
+                known[edge.source] = np.zeros(2)  # Feedback adds nothing.
+                known[edge.source] = shares(edge.source, VALUE)
+            total += gain_of(edge) * known[edge.source]
+        return total
+
+    gain, rest = shares(node.name, ERROR)
+    if gain:
+        yield float(rest / gain)
+
+
+def gain_of(edge: Edge) -> float:
+    return float(abs(edge.transform).sum(axis=1).max())
+
+
+def peak_of(graph: Graph, edge: Edge) -> float:
+    source = graph[edge.source]
+    field = {VALUE: "range", DECODED: "decoded_range"}.get(edge.source_port, "")
+    box = getattr(source, field, None)
+    return 0.0 if box is None else float((abs(edge.transform) @ box.peak).max())
