@@ -3,27 +3,37 @@
 The facts are worked out only if they are asked for, since the full report takes time.
 """
 
+import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
+from neurocompile import cache
 from neurocompile.cli.job import Job
 from neurocompile.cli.progress import progress_bar
 from neurocompile.errors import FileError, InputError
+from neurocompile.frontends.nir import is_nir
 from neurocompile.ir.text import as_text, edge_text, node_text
-from neurocompile.passes.rate_false_matches import false_match_notes
+from neurocompile.passes.pipeline import pipeline, run_passes
+from neurocompile.passes.rate_false_matches import false_match_notes, false_matches
 from neurocompile.report.findings import Findings, Run
 from neurocompile.report.text import run_text
 from neurocompile.runtime import check as checking
 from neurocompile.runtime.compiler import graph_after
+from neurocompile.runtime.interrupts import Interrupted
 from neurocompile.runtime.outputs import WRITERS, write_folder
 from neurocompile.runtime.program import Program
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.running import Keeping
 from neurocompile.runtime.saving import save
 from neurocompile.runtime.settings import Settings
+from neurocompile.runtime.sources import after_import
 from neurocompile.runtime.trial import Trial
-from neurocompile.target import Target
+from neurocompile.target import Executable, Target
 
 Answer = tuple[str, Callable[[], dict[str, Any]]]
 
@@ -35,38 +45,53 @@ def run(
     job: Job,
     target: str | None,
     duration: float | None,
-    output: Path | None,
+    keeping: Keeping,
     plot: Path | None,
     page: Path | None,
     may_rerun: bool,
 ) -> Answer:
+    output, checkpoint = (
+        Path(path) if path else None for path in (keeping.output, keeping.checkpoint)
+    )
     job.require_writable(output, WRITERS)
+    job.require_writable(checkpoint)
+    keeping.check()
     job.require_writable(plot, PICTURES)
     job.require_writable(page, PAGES)
     with progress_bar() as progress:
         program = job.compile(target)
         trial = Trial.of(program.graph, duration, progress)
         began = perf_counter()
-        result = trial.run(program)
+        try:
+            result = trial.run(program, **vars(keeping))
+        except Interrupted as stop:
+            print(what_is_kept(stop.result, keeping), file=sys.stderr)
+            raise
         wall_time = perf_counter() - began
-        # First of all, so that nothing that follows can lose it.
-        if output:
-            result.save(output)
-        done = Run.of(program, trial, result, may_rerun)
+        # A run that was resumed without its earlier probes has nothing to compare from time zero.
+        done = Run.of(program, trial, result, may_rerun and not result.first_step)
         findings = Findings(program, done)
         write_page_if_asked(page, findings)
     if plot:
         from neurocompile.report.traces import plot_run
 
-        plot_run(plot, program, result, trial.inputs(program.graph), done.ideal, done.scores)
+        played = trial.series(program.graph).items()
+        inputs = {name: rows.rows(result.first_step, trial.steps) for name, rows in played}
+        plot_run(plot, program, result, inputs, done.ideal, done.scores)
 
-    written = paths(output, plot, page)
+    written = paths(output, checkpoint, plot, page)
     blocks = [str(program.report), run_text(done, wall_time), *wrote(written)]
     facts = {"wall_time": wall_time, "written": written}
     return "\n\n".join(blocks), lambda: findings.as_dict() | facts
 
 
-def compile(job: Job, target: str, output: Path, page: Path | None) -> Answer:
+def what_is_kept(result: Result, keeping: Keeping) -> str:
+    words = [f"Stopped at t = {(result.first_step + result.steps) * result.dt:g} s."]
+    words += [f"{keeping.output} has the steps so far."] * bool(keeping.output)
+    return " ".join(words + ["To go on, add --resume."] * bool(keeping.checkpoint))
+
+
+def compile(job: Job, target: str | None, output: Path, page: Path | None) -> Answer:
     job.require_writable(output)
     job.require_writable(page, PAGES)
     if page and page.resolve() == output.resolve():
@@ -75,18 +100,49 @@ def compile(job: Job, target: str, output: Path, page: Path | None) -> Answer:
         raise FileError(
             f"cannot write '{output}': it would pass for a script.\nUse another suffix."
         )
+    if is_nir(output):
+        return write_nir(job, target, output, page)
+    if target is None:
+        raise InputError("there is no target.\nName one with --target, or write a .nir file.")
     with progress_bar():
-        program = job.compile(target)
-        back_end = program.settings.make_target()
+        back_end = (settings := job.settings(target)).make_target()
         if type(back_end).export is Target.export:
-            save(program, output)
+            save(program := job.compile(target), output)
         else:
+            program = Exported(job, settings)
             write_folder(output, partial(back_end.export, program.circuit))
         findings = Findings(program)
         write_page_if_asked(page, findings)
     written = paths(output, page)
     blocks = [str(program.report), *wrote(written)]
     return "\n\n".join(blocks), lambda: findings.as_dict() | {"written": written}
+
+
+class Exported(Program):
+    """A program that runs elsewhere, and so is not built here."""
+
+    def __init__(self, job: Job, settings: Settings) -> None:
+        self.graph, self.settings = job.graph(), settings
+        self.circuit = run_passes(self.graph, pipeline(settings.make_target()), settings.context())
+        self.lowered, self.layers = cast(Executable, SimpleNamespace(facts={})), {}
+
+
+def write_nir(job: Job, target: str | None, output: Path, page: Path | None) -> Answer:
+    from neurocompile.runtime.nir_export import export_nir
+
+    is_compiled = target or page or after_import(job.options)
+    with progress_bar():
+        item = job.compile(target) if is_compiled else job.graph()
+        notes = [str(note) for note in export_nir(item, output)]
+        if isinstance(item, Program):
+            write_page_if_asked(page, Findings(item))
+    written = paths(output, page)
+    return "\n".join([*notes, *wrote(written)]), lambda: {"notes": notes, "written": written}
+
+
+def clear_cache() -> Answer:
+    cache.clear_cache()
+    return f"Cleared {cache.cache_root()}.", lambda: {"folder": str(cache.cache_root())}
 
 
 def check(
@@ -109,10 +165,10 @@ def inspect(
     if after is not None:
         if page:
             raise InputError("--report needs every pass, and --after stops early.\nKeep one.")
-        settings = settings_of(job, target)
+        settings = job.settings(target)
         graph = graph_after(job.graph(), settings, after)
         stage = f"after {after} for {settings.target}"
-    elif target is not None or page or job.options or isinstance(job.source, Program):
+    elif target is not None or page or after_import(job.options) or isinstance(job.source, Program):
         program = job.compile(target)
         graph, stage = program.circuit, f"on {program.settings.target}"
         findings = Findings(program)
@@ -125,13 +181,13 @@ def inspect(
         draw_graph(drawing, graph, f"{graph.name}, {stage}")
 
     written = paths(drawing, page)
-    false_matches = [str(note) for note in false_match_notes(graph)]
+    notes = [str(note) for note in false_match_notes(graph)]
     blocks = [str(findings.program.report)] if findings else []
-    blocks += [as_text(graph), *([] if findings else false_matches), *wrote(written)]
+    blocks += [as_text(graph), *([] if findings else notes), *wrote(written)]
     return "\n\n".join(blocks), lambda: {
         "model": graph.name,
         "stage": stage,
-        "false_matches": false_matches,
+        "false_matches": [asdict(rate) for rate in false_matches(graph)],
         **(findings.as_dict() if findings else {"report": None}),
         "nodes": [
             {"name": node.name, "kind": type(node).__name__, "text": node_text(node)}
@@ -158,9 +214,3 @@ def paths(*files: Path | None) -> list[str]:
 
 def wrote(written: list[str]) -> list[str]:
     return [f"Wrote {' and '.join(written)}."] if written else []
-
-
-def settings_of(job: Job, target: str | None) -> Settings:
-    usual = job.source.settings if isinstance(job.source, Program) else Settings()
-    options = dict(job.options)
-    return Settings(target or usual.target, options.pop("fidelity", usual.fidelity), options)

@@ -1,6 +1,7 @@
 """The arguments that commands share."""
 
 import ast
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,22 +10,26 @@ from typer import Argument, Option
 from neurocompile.errors import InputError
 
 TARGETS = "ideal, reference, brian2, loihi, or any other that is installed."
+PART = r"""(?:\([^)]*\)|\[[^]]*]|"[^"]*"|'[^']*'|[^,])+"""
 
 Model = Annotated[
     Path,
     Argument(
         metavar="MODEL",
-        help="A Python file that defines `model` or `build(...)`, a saved graph or a core image.",
+        help="A Python file that defines `model` or `build(...)`, a saved file, or a .nir file.",
     ),
 ]
 Target = Annotated[str | None, Option("-t", "--target", metavar="TARGET", help=TARGETS)]
+Targets = Annotated[
+    list[str] | None, Option("-t", "--target", metavar="TARGET", help=f"Any of: {TARGETS}")
+]
 Time = Annotated[
     float | None,
     Option("--time", metavar="S", help="Seconds to run. Default: as long as the inputs, or 4."),
 ]
 Inputs = Annotated[
     list[str] | None,
-    Option("-i", "--input", metavar="NAME=FILE", help="An input's data: .csv, .tsv, .txt or .npy."),
+    Option("-i", "--input", metavar="NAME=FILE", help="An input's data: .csv, .npy or .h5."),
 ]
 Rate = Annotated[
     float | None,
@@ -37,10 +42,13 @@ Parameters = Annotated[
 ]
 Options = Annotated[
     list[str] | None,
-    Option("-O", "--option", metavar="NAME=VALUE", help="fidelity, or an option of the target."),
+    Option("-O", "--option", metavar="NAME=VALUE", help="fidelity, or another option."),
 ]
 Page = Annotated[
     Path | None, Option("--report", metavar="FILE", help="The full report, as one .html page.")
+]
+NoIdeal = Annotated[
+    bool, Option("--no-ideal", help="Run only once, and so give no errors and no headroom.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 
@@ -58,13 +66,16 @@ def assignments(flag: str, words: list[str] | None) -> dict[str, str]:
     return found
 
 
-def values(flag: str, words: list[str] | None) -> dict[str, Any]:
-    return {name: as_value(text) for name, text in assignments(flag, words).items()}
-
-
 def as_value(text: str) -> Any:
     """A Python literal, true or false, or else the text itself."""
     try:
         return ast.literal_eval(text.title() if text in ("true", "false") else text)
-    except (ValueError, TypeError, SyntaxError):
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
         return text
+
+
+def as_values(text: str) -> list[Any]:
+    """Values between commas. Commas in brackets or quotes are part of a value."""
+    if isinstance(whole := as_value(f"[{text}]"), list):
+        return whole
+    return [as_value(part.strip()) for part in re.findall(PART, text) if part.strip()]

@@ -10,20 +10,22 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from neurocompile.cli.arguments import (
-    TARGETS,
     Inputs,
     Json,
     Model,
+    NoIdeal,
     Options,
     Page,
     Parameters,
     Rate,
     Seed,
     Target,
+    Targets,
     Time,
+    as_values,
 )
 
-DIVERGED = 1
+DIVERGED = POINTS_FAILED = 1
 
 Facts = Callable[[], dict[str, Any]]
 
@@ -50,9 +52,14 @@ def run(
         Path | None, Option("--plot", metavar="FILE", help="A plot: .png, .svg or .pdf.")
     ] = None,
     page: Page = None,
-    no_ideal: Annotated[
-        bool, Option("--no-ideal", help="Run only once, and so give no errors and no headroom.")
-    ] = False,
+    no_ideal: NoIdeal = False,
+    checkpoint: Annotated[
+        Path | None, Option("--checkpoint", metavar="FILE", help="Keep the run's state there.")
+    ] = None,
+    every: Annotated[
+        float, Option("--every", metavar="S", help="Seconds of work between checkpoints.")
+    ] = 60.0,
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint.")] = False,
     seed: Seed = None,
     parameters: Parameters = None,
     options: Options = None,
@@ -62,17 +69,18 @@ def run(
     from neurocompile.cli import actions
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
-    answer(as_json, lambda: actions.run(job, target, time, output, plot, page, not no_ideal))
+    keeping = actions.Keeping(output, checkpoint, every, resume)
+    answer(as_json, lambda: actions.run(job, target, time, keeping, plot, page, not no_ideal))
 
 
 @app.command()
 def compile(
     model: Model,
-    target: Annotated[str, Option("-t", "--target", metavar="TARGET", help=TARGETS)],
     output: Annotated[
         Path,
         Option("-o", "--output", metavar="PATH", help="A folder for brian2, and else a file."),
     ],
+    target: Target = None,
     page: Page = None,
     inputs: Inputs = None,
     rate: Rate = None,
@@ -81,7 +89,7 @@ def compile(
     options: Options = None,
     as_json: Json = False,
 ) -> None:
-    """Write a core image, a Brian2 project or a saved program."""
+    """Write a core image, a Brian2 project, a saved program or a .nir file."""
     from neurocompile.cli import actions
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
@@ -91,9 +99,7 @@ def compile(
 @app.command()
 def check(
     model: Model,
-    targets: Annotated[
-        list[str] | None, Option("-t", "--target", metavar="TARGET", help=f"Any of: {TARGETS}")
-    ] = None,
+    targets: Targets = None,
     time: Time = None,
     inputs: Inputs = None,
     rate: Rate = None,
@@ -139,6 +145,60 @@ def inspect(
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
     answer(as_json, lambda: actions.inspect(job, target, after, draw, page))
+
+
+@app.command()
+def sweep(
+    model: Model,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FOLDER", help="For the points, table and plot.")
+    ],
+    parameters: Annotated[
+        list[str] | None,
+        Option("-p", "--parameter", metavar="NAME=V1,V2...", help="A parameter's values."),
+    ] = None,
+    options: Annotated[
+        list[str] | None,
+        Option("-O", "--option", metavar="NAME=V1,V2...", help="An option's values."),
+    ] = None,
+    targets: Targets = None,
+    seeds: Annotated[
+        int | None, Option("--seeds", metavar="N", min=1, help="That many, from --seed or 0 up.")
+    ] = None,
+    seed: Seed = None,
+    time: Time = None,
+    inputs: Inputs = None,
+    rate: Rate = None,
+    no_ideal: NoIdeal = False,
+    workers: Annotated[
+        int | None, Option("--workers", metavar="N", help="Local processes. Default: one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option("--scheduler", metavar="ADDRESS", help="Run on that Dask cluster.")
+    ] = None,
+    attach: Annotated[
+        list[Path] | None,
+        Option("--attach", metavar="PATH", help="A file or folder that the script reads."),
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Run a grid of parameters, targets and seeds (exit 1 if a point fails)."""
+    from neurocompile.cli.sweeping import Job, run_sweep
+
+    job = Job.of(model, inputs, rate, seed, parameters, options, as_values)
+    names = [name for word in targets or [] for name in word.split(",")] or None
+    how = {"targets": names, "duration": time, "ideal": not no_ideal}
+    where = {"workers": workers, "scheduler": scheduler, "attach": attach or []}
+    facts = answer(as_json, lambda: run_sweep(job, output, seeds, **how, **where))
+    return POINTS_FAILED if facts()["failed"] else 0
+
+
+@app.command()
+def clear_cache(as_json: Json = False) -> None:
+    """Delete the builds and circuits that are kept to spare a second compile."""
+    from neurocompile.cli import actions
+
+    answer(as_json, actions.clear_cache)
 
 
 def answer(as_json: bool, action: Callable[[], tuple[str, Facts]]) -> Facts:

@@ -1,24 +1,26 @@
 """What every command is told: the model, its inputs, and how to compile it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from neurocompile.cli.arguments import assignments, values
+from neurocompile.cli.arguments import as_value, assignments
 from neurocompile.errors import FileError, InputError
 from neurocompile.ir.graph import Graph
 from neurocompile.runtime.check import check
-from neurocompile.runtime.compiler import compile, declared, open_model
+from neurocompile.runtime.compiler import compile, declared, settings_for
 from neurocompile.runtime.outputs import require_writable
 from neurocompile.runtime.program import Program
+from neurocompile.runtime.settings import Settings
+from neurocompile.runtime.sources import after_import, open_model
 
 Words = list[str] | None
 
 # Keywords of the Python calls that are no options of a target.
-NOT_OPTIONS = {*signature(compile).parameters, *signature(check).parameters} - {"fidelity"}
+NOT_OPTIONS = {*signature(compile).parameters, *signature(check).parameters} - {"fidelity", "cache"}
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,18 @@ class Job:
         seed: int | None,
         parameters: Words,
         options: Words,
+        parse: Callable[[str], Any] = as_value,
     ) -> "Job":
         files = {name: Path(file) for name, file in assignments("-i", inputs).items()}
         if rate is not None and not files:
             raise InputError(
                 "--rate applies to input files, and there are none.\nAdd -i NAME=FILE."
             )
-        job = cls(model, files, rate, seed, values("-p", parameters), values("-O", options))
+        given = [
+            {name: parse(text) for name, text in assignments(flag, words).items()}
+            for flag, words in (("-p", parameters), ("-O", options))
+        ]
+        job = cls(model, files, rate, seed, *given)
         if taken := NOT_OPTIONS & set(job.options):
             raise InputError(
                 f"-O {min(taken)}: that is not an option of a target.\n"
@@ -55,12 +62,18 @@ class Job:
 
     @cached_property
     def source(self) -> Graph | Program:
-        return open_model(self.model, self.parameters)
+        return open_model(self.model, self.parameters, self.options, seed=self.seed)
 
     @property
     def keywords(self) -> dict[str, Any]:
         """For `compile` and `check`."""
-        return {"seed": self.seed, "inputs": self.inputs, "rate": self.rate, **self.options}
+        given = {"seed": self.seed, "inputs": self.inputs, "rate": self.rate}
+        return given | after_import(self.options)
+
+    def settings(self, target: str | None) -> Settings:
+        options = after_import(self.options)
+        options.pop("cache", None)
+        return settings_for(self.source, target, options.pop("fidelity", None), options)
 
     def graph(self) -> Graph:
         return declared(self.source, self.seed, self.inputs, self.rate)

@@ -15,7 +15,7 @@ import numpy as np
 from neurocompile import ir
 from neurocompile.errors import FileError
 from neurocompile.files import FilePath, replacing
-from neurocompile.ir.hdf5 import open_hdf5, read_group
+from neurocompile.ir.hdf5 import Refusal, open_hdf5, read_group
 from neurocompile.ir.records import flatten, rebuild
 
 FORMAT, VERSION = "neurocompile", 1
@@ -33,7 +33,8 @@ def ir_records() -> list[type]:
 
 def write_records(path: FilePath, records: Mapping[str, Any]) -> None:
     # Made in memory, since HDF5 does not recover from a write that fails.
-    with replacing(path) as scratch, io.BytesIO() as content:
+    content = io.BytesIO()
+    with replacing(path) as scratch:
         with h5py.File(content, "w", libver=HDF5_LAYOUT) as file:
             file.attrs.update(format=np.bytes_(FORMAT), version=VERSION)
             for name, record in records.items():
@@ -42,8 +43,7 @@ def write_records(path: FilePath, records: Mapping[str, Any]) -> None:
                 for pool, array in pools.items():
                     # With a checksum on each chunk, damage is found rather than run.
                     file.create_dataset(f"{name}/{pool}", data=array, fletcher32=bool(array.size))
-        with content.getbuffer() as view:
-            scratch.write_bytes(view)
+        scratch.write_bytes(content.getvalue())
 
 
 def read_record(path: FilePath, name: str, classes: Iterable[type] = ()) -> Any:
@@ -57,6 +57,8 @@ def read_records(path: FilePath, names: Iterable[str], classes: Iterable[type] =
         return rebuild(json.loads(pools.pop("tree").tobytes()), pools, [*ir_records(), *classes])
 
     with open_hdf5(path) as file:
+        if "t" in file:
+            raise Refusal(f"'{path}' holds the results of a run.\nOpen it with nc.Result.load.")
         if attribute(file, "format") != FORMAT.encode():
             raise FileError("it holds no graph, program or checkpoint")
         require_version(file, VERSION)

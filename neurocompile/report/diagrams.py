@@ -169,8 +169,11 @@ def swatch(colour: str) -> Markup:
 def trace_diagram(panel: Panel, duration: float) -> Markup:
     """The first few dimensions, at a point for every two pixels."""
     assert panel.ideal is not None
-    steps = np.linspace(0, len(panel.values) - 1, TRACE_WIDTH // 2).astype(int)
-    run, ideal = (rows[steps, : len(TRACE_COLOURS)].T for rows in (panel.values, panel.ideal))
+    steps = np.linspace(0, panel.values.steps - 1, TRACE_WIDTH // 2).astype(int)
+    run, ideal = (
+        np.vstack([rows.read(step, step + 1) for step in steps]).T[: len(TRACE_COLOURS)]
+        for rows in (panel.values, panel.ideal)
+    )
     low, high = min(run.min(), ideal.min()), max(run.max(), ideal.max())
 
     def line(values: Array, **style: object) -> Markup:
@@ -181,7 +184,7 @@ def trace_diagram(panel: Panel, duration: float) -> Markup:
     lines = [line(v, stroke=c, stroke_width=1.8) for v, c in zip(run, TRACE_COLOURS, strict=False)]
     lines += [line(values, stroke="#111", stroke_dasharray="4 3") for values in ideal]
     caption = f"{panel.title}: from {low:.3g} to {high:.3g}, over {duration:g} s"
-    if len(run) < panel.values.shape[1]:
-        caption += f" (the first {len(run)} of {panel.values.shape[1]} dimensions)"
+    if len(run) < panel.values.size:
+        caption += f" (the first {len(run)} of {panel.values.size} dimensions)"
     picture = svg(panel.title, TRACE_WIDTH, TRACE_HEIGHT, *lines)
     return tag("figure", tag("figcaption", caption), picture)

@@ -80,7 +80,8 @@ def input_uses(circuit: Graph, trial: Trial) -> list[Use]:
     for node in circuit.all(Input):
         if node.range is not None and node.name in trial.signals and circuit.edges_from(node.name):
             watch = Watch(node, node.range)
-            watch.see(played(circuit, node.name, trial.signals[node.name], trial.steps))
+            for rows in played(circuit, node.name, trial.signals[node.name], trial.steps).pieces():
+                watch.see(rows)
             uses.append(watch.use())
     return uses
 
@@ -122,6 +123,6 @@ def with_watches(circuit: Graph) -> tuple[Graph, dict[str, Watch]]:
             name = inner_name(group.name, "watch")
             origin = replace(group.origin, name=name)
             probes.append(Probe(name=name, origin=origin, size=group.dimensions))
-            edges += [replace(edge, target=name, synapse=calm(edge)) for edge in arriving]
+            edges += [replace(edge, target=name, synapse=calm(edge, circuit)) for edge in arriving]
             watches[name] = Watch(group, group.domain.box, group.domain.is_ball)
     return circuit.with_changed(probes).with_parts(edges=edges), watches

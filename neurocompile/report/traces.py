@@ -14,12 +14,13 @@ from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Probe
 from neurocompile.ir.stateful import ON, Stateful, direct_source, records_bits
-from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.arrays import Array
 from neurocompile.passes.drop_neurons import needs_neurons
 from neurocompile.report.figures import figure_for, shortened
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
-from neurocompile.runtime.scoring import SMOOTHING, Score, needs_smoothing, smoothed
+from neurocompile.runtime.scoring import SMOOTHING, Score, needs_smoothing
+from neurocompile.runtime.series import Series
 
 MOST_INPUTS, MOST_PANELS, MOST_TRACES, MOST_NEURONS = 4, 12, 6, 100
 BINS = 1200  # about one for each pixel across
@@ -32,8 +33,8 @@ IDEAL_STYLE: dict[str, Any] = {"color": "black", "linewidth": 0.8, "linestyle": 
 @dataclass(frozen=True, eq=False)
 class Panel:
     title: str
-    values: Array
-    ideal: Array | None = None
+    values: Series
+    ideal: Series | None = None
     is_raster: bool = False
     is_input: bool = False
     is_bits: bool = False  # so few are on that a raster has to show them all
@@ -41,21 +42,23 @@ class Panel:
     @property
     def shown(self) -> int:
         if self.is_bits:
-            return self.values.shape[1]
-        return min(self.values.shape[1], MOST_NEURONS if self.is_raster else MOST_TRACES)
+            return self.values.size
+        return min(self.values.size, MOST_NEURONS if self.is_raster else MOST_TRACES)
 
 
 def plot_run(
     path: Path,
     program: Program,
     result: Result,
-    inputs: Mapping[str, Array],
+    inputs: Mapping[str, Array | Series],
     ideal: Result | None = None,
     scores: Sequence[Score] = (),
 ) -> None:
-    given = [input_panel(program.graph, name, rows) for name, rows in inputs.items()]
+    given = [input_panel(program.graph, name, Series.of(rows)) for name, rows in inputs.items()]
     recorded = probe_panels(program, result, ideal, scores)
-    panels = (given[:MOST_INPUTS] + recorded)[:MOST_PANELS] or [Panel("", result.t[:, None][:, :0])]
+    panels = (given[:MOST_INPUTS] + recorded)[:MOST_PANELS] or [
+        Panel("", Series.of(np.zeros((result.steps, 0))))
+    ]
     views = [slice(0, result.steps)]
     if result.steps > LONG_RUN:
         views.append(slice((result.steps - WINDOW) // 2, (result.steps + WINDOW) // 2))
@@ -73,12 +76,12 @@ def plot_run(
         )
         for row, panel in zip(grid, panels, strict=True):
             for axes, view in zip(row, views, strict=True):
-                draw(axes, panel, result.t, view)
-            size = panel.values.shape[1]
+                draw(axes, panel, result, view)
+            size = panel.values.size
             part = f" (the first {panel.shown} of {size})" if panel.shown < size else ""
             row[0].set_title(panel.title + part, loc="left")
             for view in views[1:]:
-                row[0].axvspan(*result.t[[view.start, view.stop]], color="gold", alpha=0.4, lw=0)
+                row[0].axvspan(*span_of(result, view), color="gold", alpha=0.4, lw=0)
                 grid[0, 1].set_title("the shaded stretch", loc="left")
         for axes in grid[-1]:
             axes.set_xlabel("time (s)")
@@ -88,10 +91,10 @@ def plot_run(
             figure.legend(keys, [program.settings.target, "ideal"], ncols=2, frameon=False)
 
 
-def input_panel(graph: Graph, name: str, rows: Array) -> Panel:
+def input_panel(graph: Graph, name: str, rows: Series) -> Panel:
     title = f"input {shortened(name, 40)}"
     if isinstance(graph[name], Stream):
-        return Panel(title, rows[:, 1:], is_input=True)  # Its stamps would dwarf its values.
+        return Panel(title, rows.columns(1, 2), is_input=True)  # Its stamps would dwarf its values.
     is_bits = any(
         isinstance(target := graph[edge.target], Stateful) and edge.target_port in target.bit_ports
         for edge in graph.edges_from(name)
@@ -107,7 +110,8 @@ def probe_panels(
     for probe in program.graph.all(Probe):
         name, graph = probe.origin.name, program.graph
         title = f"probe {shortened(name, 40)}{errors.get(name, '')}"
-        values, wanted = result[name], ideal.get(name) if ideal else None
+        values = Series.of(result.probes[name])
+        wanted = Series.of(ideal.probes[name]) if ideal and name in ideal else None
         is_raster = all(needs_neurons(e) and not e.synapse for e in graph.edges_into(probe.name))
         if (
             wanted is not None
@@ -115,7 +119,7 @@ def probe_panels(
             and not direct_source(graph, probe.name)
         ):
             # As it was scored: the bare spikes would fill the panel.
-            values, wanted = smoothed(values, graph.dt), smoothed(wanted, graph.dt)
+            values, wanted = (rows.through(SMOOTHING, graph.dt) for rows in (values, wanted))
             title += f", through a {SMOOTHING.tau * 1000:g} ms filter"
         panels.append(
             Panel(title, values, wanted, is_raster, is_bits=records_bits(graph, probe.name))
@@ -123,68 +127,64 @@ def probe_panels(
     return panels
 
 
-def draw(axes: Axes, panel: Panel, t: Array, view: slice) -> None:
-    times, values = t[view], panel.values[view, : panel.shown]
+def draw(axes: Axes, panel: Panel, result: Result, view: slice) -> None:
+    def visible(rows: Series) -> Series:
+        return rows.rows(view.start, view.stop).columns(0, panel.shown)
+
+    span, values = span_of(result, view), visible(panel.values)
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(x=0)
-    if panel.is_bits:
-        draw_bits(axes, times, values)
-        return
-    if panel.is_raster:
-        draw_raster(axes, times, values)
+    if panel.is_bits or panel.is_raster:
+        shades = shades_of_bits(values) if panel.is_bits else shades_of_neurons(values)
+        extent = (span[0] - result.dt, span[1], -0.5, values.size - 0.5)
+        look: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "origin": "lower"}
+        axes.imshow(shades.T, "Greys", extent=extent, vmin=0, **look)
+        axes.locator_params(axis="y", integer=True)
+        axes.set_ylabel("bit" if panel.is_bits else "neuron")
         return
     is_lone_input = panel.is_input and panel.shown == 1
-    axes.plot(*outline(times, values), linewidth=1.1, color="dimgray" if is_lone_input else None)
+    axes.plot(*outline(span, values), linewidth=1.1, color="dimgray" if is_lone_input else None)
     if panel.ideal is not None:
         # Dashes on a dense trace would only hide what is under them.
-        is_dense = len(times) > LONG_RUN
+        is_dense = values.steps > LONG_RUN
         style: dict[str, Any] = IDEAL_STYLE | (
             {"linestyle": "-", "linewidth": 0.3} if is_dense else {}
         )
-        axes.plot(*outline(times, panel.ideal[view, : panel.shown]), **style)
+        axes.plot(*outline(span, visible(panel.ideal)), **style)
 
 
-def bin_starts(steps: int) -> Indices:
-    return np.arange(0, steps, -(-steps // BINS))
+def span_of(result: Result, view: slice) -> tuple[float, float]:
+    """The times of its first and last rows."""
+    first = result.first_step
+    return (first + view.start + 1) * result.dt, (first + view.stop) * result.dt
 
 
-def outline(times: Array, values: Array) -> tuple[Array, Array]:
+def bins_of(values: Series) -> list[Series]:
+    bounds = [*range(0, values.steps, -(-values.steps // BINS)), values.steps]
+    return [values.rows(first, end) for first, end in pairwise(bounds)]
+
+
+def outline(span: tuple[float, float], values: Series) -> tuple[Array, Array]:
     """Few points that look the same: each bin's least and greatest values, so no peak is lost."""
-    if len(times) <= LONG_RUN:
-        return times, values
-    starts = bin_starts(len(times))
-    low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-    is_rising = values[starts] <= values[np.append(starts[1:], len(times)) - 1]
-    pairs = np.stack([np.where(is_rising, low, high), np.where(is_rising, high, low)], axis=1)
-    return np.linspace(times[0], times[-1], 2 * len(starts)), pairs.reshape(2 * len(starts), -1)
+
+    def ends(rows: Array) -> Array:
+        low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+        return np.where(rows[0] <= rows[-1], [low, high], [high, low])
+
+    if values.steps <= LONG_RUN:
+        points = values.whole()
+    else:
+        points = np.vstack([ends(np.vstack([*map(ends, b.pieces())])) for b in bins_of(values)])
+    return np.linspace(*span, len(points)), points
 
 
-def draw_raster(axes: Axes, times: Array, spikes: Array) -> None:
+def shades_of_neurons(spikes: Series) -> Array:
     """A row for each neuron, darker where a bin holds more spikes or a higher voltage."""
-    starts = bin_starts(len(times))
-    counts = np.add.reduceat(spikes, starts) / np.diff(starts, append=len(times))[:, None]
-    draw_image(axes, times, counts, spikes.shape[1], "neuron")
+    return np.array([sum(p.sum(axis=0) for p in b.pieces()) / b.steps for b in bins_of(spikes)])
 
 
-def draw_bits(axes: Axes, times: Array, bits: Array) -> None:
+def shades_of_bits(bits: Series) -> Array:
     """A pixel stands for several bits and steps, and is darker the more of them are on."""
-    size, starts = bits.shape[1], bin_starts(len(times))
-    groups = np.arange(0, size, -(-size // BIT_ROWS))
-    stretches = (bits[first:end] for first, end in pairwise([*starts, len(times)]))
-    shares = [np.add.reduceat((rows >= ON).mean(axis=0), groups) for rows in stretches]
-    draw_image(axes, times, np.sqrt(shares), size, "bit")
-
-
-def draw_image(axes: Axes, times: Array, shades: Array, size: int, label: str) -> None:
-    start = times[0] - (times[1] - times[0] if len(times) > 1 else times[0])
-    axes.imshow(
-        shades.T,
-        "Greys",
-        aspect="auto",
-        interpolation="nearest",
-        origin="lower",
-        extent=(start, times[-1], -0.5, size - 0.5),
-        vmin=0,
-    )
-    axes.locator_params(axis="y", integer=True)
-    axes.set_ylabel(label)
+    groups = np.arange(0, bits.size, -(-bits.size // BIT_ROWS))
+    shares = (sum((p >= ON).sum(axis=0) for p in b.pieces()) / b.steps for b in bins_of(bits))
+    return np.power([np.add.reduceat(s, groups) for s in shares], 0.25)  # A lone cell still shows.

@@ -1,31 +1,36 @@
 """Writes what a run recorded, and what a target exports: whole or not at all."""
 
-import csv
 import os
+import re
 import shutil
 import zipfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable
+from contextlib import closing
+from itertools import chain
+from math import prod
 from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 import numpy as np
 
 from neurocompile.errors import FileError
-from neurocompile.files import replacing
-from neurocompile.maths.arrays import Array
+from neurocompile.files import FilePath, replacing
+from neurocompile.runtime.recording import Recorder
 
-Arrays = Mapping[str, Array]
+if TYPE_CHECKING:
+    from neurocompile.runtime.result import Result
 
 CELLS_AT_A_TIME = 100_000
 EXPORT_MARK = ".neurocompile-export"
 
 
-def write_arrays(path: str | os.PathLike[str], arrays: Arrays) -> None:
+def write_result(path: FilePath, result: "Result") -> None:
     require_writable(path, WRITERS)
     with replacing(path) as scratch:
-        WRITERS[Path(path).suffix.lower()](scratch, arrays)
+        WRITERS[Path(path).suffix.lower()](scratch, result)
 
 
-def require_writable(path: str | os.PathLike[str], suffixes: Collection[str] = ()) -> None:
+def require_writable(path: FilePath, suffixes: Collection[str] = ()) -> None:
     """Refuse a file that cannot be written, before any time is spent on what it is to hold."""
     file = Path(path)
     if suffixes and file.suffix.lower() not in suffixes:
@@ -41,39 +46,66 @@ def require_writable(path: str | os.PathLike[str], suffixes: Collection[str] = (
     raise FileError(f"cannot write '{path}': {fault}.\n{way_out}.")
 
 
-def write_npz(path: Path, arrays: Arrays) -> None:
-    # np.savez takes names as keywords, and so cannot hold a probe called "file".
+def write_npz(path: Path, result: "Result") -> None:
+    # np.savez needs whole arrays, and takes names as keywords, so it has no probe called "file".
     with zipfile.ZipFile(path, "w") as archive:
-        for name, values in arrays.items():
+        for name in ("t", *result):
+            part = result.only() if name == "t" else result.only(name)
+            arrays = (
+                p.t if name == "t" else p[name] for p in chain([part.window(0, 0)], part.pieces())
+            )
+            header = np.lib.format.header_data_from_array_1_0(blank := next(arrays))
+            header |= {"shape": (result.steps, *blank.shape[1:]), "fortran_order": False}
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, values)
+                np.lib.format.write_array_header_1_0(member, header)
+                member.writelines(array.tobytes() for array in arrays)
 
 
-def write_h5(path: Path, arrays: Arrays) -> None:
-    import h5py
+def write_h5(path: Path, result: "Result") -> None:
+    with path.open("w+b", buffering=0) as file:
+        with closing(Recorder(file, result, result.steps)) as recorder:
+            for piece in result.pieces():
+                recorder.append(piece)
+        recorder.journaled.check()
 
-    with h5py.File(path, "w", track_order=True) as file:
-        for name, values in arrays.items():
-            # To HDF5, a slash and a lone dot are parts of a path.
-            file["%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")] = values
 
-
-def write_csv(path: Path, arrays: Arrays) -> None:
-    header = [column for name, values in arrays.items() for column in column_names(name, values)]
-    rows_at_a_time = 1 + CELLS_AT_A_TIME // len(header)
-    row_format = ",".join(["%r"] * len(header)) + "\n"
+def write_csv(path: Path, result: "Result") -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerow(header)
-        for first in range(0, len(arrays["t"]), rows_at_a_time):
-            rows = np.column_stack([a[first : first + rows_at_a_time] for a in arrays.values()])
-            file.write(row_format * len(rows) % tuple(rows.ravel().tolist()))
+        writer = CsvWriter(file, result)
+        for piece in result.pieces():
+            writer.append(piece)
 
 
-def column_names(name: str, values: Array) -> list[str]:
-    # A spreadsheet takes a cell that starts with an apostrophe as text.
-    text = f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@", "'")) else name
-    size = values.shape[1] if values.ndim > 1 else 1
-    return [text] if size == 1 else [f"{text}[{index}]" for index in range(size)]
+class CsvWriter:
+    def __init__(self, file: TextIO, like: "Result") -> None:
+        header = ["t"]
+        for name, rows in like.probes.items():
+            size = prod(rows.shape[1:])
+            header += [name] if size == 1 else [f"{name}[{index}]" for index in range(size)]
+        file.write(csv_line(header))
+        self._file, self._width = file, len(header)
+
+    def append(self, piece: "Result") -> None:
+        row_format = ",".join(["%r"] * self._width) + "\n"
+        table, length = np.column_stack([piece.t, *piece.values()]), CELLS_AT_A_TIME // self._width
+        for first in range(0, len(table), length + 1):
+            rows = table[first : first + length + 1]
+            self._file.write(row_format * len(rows) % tuple(rows.ravel().tolist()))
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    """Numbers in full precision, nothing for None, and text that stays text in a spreadsheet."""
+    return (
+        ",".join(as_text(c) if isinstance(c, str) else "" if c is None else str(c) for c in cells)
+        + "\n"
+    )
+
+
+def as_text(text: str) -> str:
+    # A cell that starts with an apostrophe is no formula. Where semicolons or tabs part the
+    # columns, a cell would start after those too.
+    text = re.sub(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@'\uff1d\uff0b\uff0d\uff20])", r"\1'", text)
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;"\t\r\n]', text) else text
 
 
 WRITERS = {".npz": write_npz, ".csv": write_csv, ".h5": write_h5}

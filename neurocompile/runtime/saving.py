@@ -8,6 +8,7 @@ from typing import Any
 from neurocompile.errors import FileError
 from neurocompile.files import FilePath
 from neurocompile.frontends.model import Model
+from neurocompile.frontends.nir import import_nir, is_nir
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.hdf5 import reading
 from neurocompile.ir.nodes import Host, Input, Node
@@ -24,7 +25,12 @@ Functions = Mapping[str, Callable[..., Any]]
 
 
 def save(item: Model | Graph | Program, path: FilePath) -> None:
-    """Write an HDF5 file. For Loihi, a program's file is its core image."""
+    """Write an HDF5 file, or NIR if its name ends in .nir. A Loihi program's is its core image."""
+    if is_nir(path):
+        from neurocompile.runtime.nir_export import export_nir
+
+        export_nir(item, path)
+        return
     if not (isinstance(item, Model | Graph | Program) and isinstance(path, str | os.PathLike)):
         raise FileError(
             f"cannot save a {type(item).__name__} to {path!r}.\n"
@@ -47,15 +53,22 @@ def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
     """Open a saved graph or program. `functions` binds host functions and functions of time."""
     if not isinstance(functions, Mapping | None):
         raise FileError("functions must be given by name.\nPass functions={name: function}.")
+    if not isinstance(path, str | os.PathLike):
+        raise FileError(f"cannot load {path!r}.\nPass a path.")
+    if is_nir(path):
+        return import_nir(path)
     graph = read_graph(path, "graph", functions or {})
     if graph is None:
         raise FileError(f"'{path}' holds no graph.\nSave it again from the model's source.")
     if (settings := read_record(path, "settings", [Settings])) is None:
         return graph
-    if (circuit := read_graph(path, "circuit", functions or {})) is None:
-        circuit = run_passes(graph, pipeline(settings.make_target()), settings.context())
-    stored = read_record(path, "stored", settings.make_target().records)
     with reading(path):
+        require_kind(settings, Settings)
+    target = settings.make_target()
+    circuit = read_graph(path, "circuit", functions or {})
+    stored = read_record(path, "stored", target.records)
+    with reading(path):
+        circuit = circuit or run_passes(graph, pipeline(target), settings.context())
         return Program(graph, circuit, settings, stored)
 
 
@@ -63,8 +76,14 @@ def read_graph(path: FilePath, name: str, functions: Functions) -> Graph | None:
     if (graph := read_record(path, name)) is None:
         return None
     with reading(path):
+        require_kind(graph, Graph)
         verify(graph)
     return graph.with_changed(bound(graph, name, call) for name, call in functions.items())
+
+
+def require_kind(record: Any, kind: type) -> None:
+    if not isinstance(record, kind):
+        raise FileError(f"it has a {type(record).__name__} in place of its {kind.__name__}")
 
 
 def bound(graph: Graph, name: str, call: Callable[..., Any]) -> Node:

@@ -15,6 +15,7 @@ from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.runtime.compiler import compile
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
+from neurocompile.runtime.series import Series
 from neurocompile.runtime.trial import Trial
 from neurocompile.target import Context
 
@@ -55,18 +56,18 @@ def score(
         return exact_score([key], run, wanted, yardstick)
     if records_bits(graph, probe.name):
         return unscored(probe, INEXACT)
-    error: Array = np.subtract(run[key], wanted[key], dtype=float)
-    expected, remarks = wanted[key], []
+    expected, remarks = Series.of(wanted.probes[key]), []
+    error = Series.of(run.probes[key]).minus(expected)
     if needs_smoothing(graph, probe):
-        error, expected = smoothed(error, graph.dt), smoothed(expected, graph.dt)
+        error, expected = (rows.through(SMOOTHING, graph.dt) for rows in (error, expected))
         remarks.append(f"both through a {SMOOTHING.tau * 1000:g} ms filter")
-    size = rms(expected)
+    size, rmse = expected.rms(), error.rms()
     if floor > size:
         remarks.append("near zero, so measured against the terms that feed it")
     elif not size:
-        remarks.append(f"zero throughout on {yardstick}; the rms error is {rms(error):.3g}")
-    nrmse = rms(error) / max(size, floor) if size or floor else None
-    return Score("probe", key, yardstick, nrmse, rms(error), "; ".join(remarks))
+        remarks.append(f"zero throughout on {yardstick}; the rms error is {rmse:.3g}")
+    nrmse = rmse / max(size, floor) if size or floor else None
+    return Score("probe", key, yardstick, nrmse, rmse, "; ".join(remarks))
 
 
 def is_exact(graph: Graph, probe: Probe) -> bool:
@@ -82,10 +83,11 @@ def exact_score(keys: list[str], run: Result, wanted: Result, yardstick: str) ->
     """One score for all these probes, under the name of the first."""
     differs = np.zeros(run.steps, bool)
     for key in keys:
-        length = 1 + COMPARED_AT_A_TIME // max(run[key].shape[1], 1)
+        ours, theirs = run.probes[key], wanted.probes[key]
+        length = 1 + COMPARED_AT_A_TIME // max(ours.shape[1], 1)
         for piece in (slice(first, first + length) for first in range(0, run.steps, length)):
             # Rounding aside, since the order of a sum may differ.
-            same = np.isclose(run[key][piece], wanted[key][piece], rtol=1e-12, atol=1e-9)
+            same = np.isclose(ours[piece], theirs[piece], rtol=1e-12, atol=1e-9)
             differs[piece] |= ~same.all(axis=1)
     if not differs.any():
         return Score("probe", keys[0], yardstick, 0.0, 0.0, "equal at every step", 0)
@@ -97,13 +99,6 @@ def exact_score(keys: list[str], run: Result, wanted: Result, yardstick: str) ->
 def needs_smoothing(graph: Graph, probe: Probe) -> bool:
     synapses = [edge.synapse for edge in graph.edges_into(probe.name)]
     return any(synapse is None or synapse.tau < SMOOTHING.tau for synapse in synapses)
-
-
-def smoothed(values: Array, dt: float) -> Array:
-    from scipy.signal import lfilter  # It takes half a second to import, and is seldom needed.
-
-    pole = SMOOTHING.pole(dt)
-    return lfilter([1 - pole], [1, -pole], values, axis=0)
 
 
 def watches_neurons(graph: Graph, probe: Probe) -> bool:
@@ -129,7 +124,8 @@ def run_yardstick(program: Program, trial: Trial) -> Result:
     result = trial.run(program)
     if hosts := [host for host in program.graph.all(Host) if not hasattr(host.call, "reset")]:
         again = trial.run(program)
-        if any(rms(again[key] - result[key]) > REPEATABLE * rms(result[key]) for key in result):
+        pairs = ([Series.of(each.probes[key]) for each in (result, again)] for key in result)
+        if any(second.minus(first).rms() > REPEATABLE * first.rms() for first, second in pairs):
             raise ModelError(
                 f"{' or '.join(str(host.origin) for host in hosts)} answers differently in each "
                 "run, so runs cannot be compared.\n"

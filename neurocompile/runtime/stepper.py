@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from types import TracebackType
 from typing import Any, NoReturn
 
@@ -11,40 +12,71 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurocompile.engine.stateful import StatefulDevice
 from neurocompile.errors import InputError, RunError
+from neurocompile.files import FilePath
 from neurocompile.frontends.arguments import as_numbers
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import Probe
-from neurocompile.ir.storage import FilePath, read_record, write_records
+from neurocompile.ir.nodes import SPIKES, NeuronGroup, Probe
+from neurocompile.ir.stateful import recorded_type
 from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
+from neurocompile.memory import require_memory
+from neurocompile.runtime import checkpoints
+from neurocompile.runtime.checkpoints import Checkpoint
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.host import GROWING
+from neurocompile.runtime.learned import with_learned_weights
 from neurocompile.runtime.relay import Relay
-from neurocompile.runtime.result import Result
-from neurocompile.target import Device, Metered, State
+from neurocompile.runtime.result import Result, piece_length
+from neurocompile.target import Context, Device, Metered, State
 
 
 class Stepper:
     """Advances a program in pieces. The pieces join up to exactly an unbroken run."""
 
-    def __init__(self, circuit: Graph, device: Device, declared: Graph | None = None) -> None:
+    def __init__(
+        self,
+        circuit: Graph,
+        device: Device,
+        declared: Graph | None = None,
+        context: Context | None = None,
+    ) -> None:
         self.dt = circuit.dt
         self.step = 0
         self.device = device
-        self._declared = declared or circuit
+        self.circuit, self._declared = circuit, declared or circuit
+        self._context = context or Context()
         self._feed = Feed(circuit)
         self._probes = circuit.all(Probe)
+        self._spikes = {p.origin.name: v for p in self._probes if (v := spike_value(circuit, p))}
+        self._width = sum(node.size for node in (*self._feed.inputs.values(), *self._probes))
+        self.longest_piece = piece_length(self._width)
         self._ended_by: str | None = None
 
     @property
     def time(self) -> float:
         return self.step * self.dt
 
+    @property
+    def is_running(self) -> bool:
+        return self._ended_by is None
+
+    def blank(self) -> Result:
+        """The probes, with no rows, at the present step."""
+        probes = {
+            probe.origin.name: np.zeros((0, probe.size), recorded_type(self.circuit, probe.name))
+            for probe in self._probes
+            if probe.limits is None
+        }
+        return Result(probes, self.dt, 0, self.step, spikes=self._spikes)
+
     def advance(self, steps: int = 1, inputs: Mapping[str, Any] | None = None) -> Result:
         """An array in `inputs` has a row for each of these steps; a single vector is held."""
         self._require_running()
         if not isinstance(steps, int | np.integer) or steps < 0:
             raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
+        if steps > self.longest_piece:
+            needed = 16 * self._width * int(steps)
+            require_memory(needed, f"{steps:,} steps", "Advance in shorter pieces", InputError)
         rows = self._feed.rows(self.step, steps, {} if inputs is None else inputs)
         first = self.step
         # If anything below raises, the device is left in mid-step.
@@ -55,7 +87,7 @@ class Stepper:
             values = recorded[probe.name] if steps else np.zeros((0, probe.size))
             if probe.limits is not None:
                 self._guard(probe, probe.limits, values)
-            elif values.dtype == np.uint8 or np.isfinite(values).all():
+            elif values.dtype.kind in "iu" or np.isfinite(values).all():
                 probes[probe.origin.name] = values
             else:
                 raise RunError(
@@ -64,13 +96,16 @@ class Stepper:
                 )
         self._ended_by = None
         self.step += steps
-        return Result(probes, self.dt, steps, first)
+        return Result(probes, self.dt, steps, first, spikes=self._spikes)
 
     def _guard(self, guard: Probe, limits: Box, values: Array) -> None:
         if place := limits.first_outside(values):
             row, column = place
+            time = (self.step + row + 1) * self.dt
+            if guard.alarm:
+                raise RunError(f"{guard.origin}, at t = {time:g} s: {guard.alarm}")
             raise RunError(
-                f"{guard.origin} left its range at t = {(self.step + row + 1) * self.dt:g} s: "
+                f"{guard.origin} left its range at t = {time:g} s: "
                 f"dimension {column} reached {values[place]:.4g}, and its neurons saturate.\n"
                 "Declare a range=(low, high) that holds it. A population that is meant to saturate "
                 "takes a radius= instead."
@@ -104,27 +139,37 @@ class Stepper:
         self._require_running()
         return self.device.state() | {"steps done": np.array(self.step)}
 
-    def save(self, path: FilePath) -> None:
-        """Write the state as an HDF5 checkpoint."""
-        write_records(path, {"state": self.state()})
+    def checkpoint(self) -> Checkpoint:
+        """The state, with that of the host functions that have `state()` and `restore(state)`."""
+        return Checkpoint(self.state(), self._digest, checkpoints.host_states(self.circuit))
 
-    def restore(self, state: State | FilePath) -> None:
+    def save(self, path: FilePath) -> None:
+        """Write a checkpoint as an HDF5 file."""
+        self.checkpoint().write(path)
+
+    def restore(self, state: State | Checkpoint | FilePath) -> None:
         """Go on from a state or a checkpoint, which any stepper of this program may have taken."""
         self._require_open()
-        if isinstance(state, str | os.PathLike):
-            state = read_record(state, "state") or {}
-        before = self.device.state()
-        if not isinstance(state, Mapping) or layout(state) != layout(before) | {"steps done": ()}:
+        saved = Checkpoint.read(state) if isinstance(state, str | os.PathLike) else state
+        saved = saved if isinstance(saved, Checkpoint) else Checkpoint(saved)
+        state, before = saved.state, self.device.state()
+        if not fits(state, before) or (saved.circuit and saved.circuit != self._digest):
             raise InputError(
                 "that state belongs to another program.\n"
-                "Restore it on the same model, compiled for the same target."
+                "Restore it on the same model, compiled for the same target with the same seed."
             )
         try:
             self.device.restore({key: state[key] for key in before})
         except InputError:
             self.device.restore(before)  # Some parts may have taken theirs.
             raise
-        self.step, self._ended_by = int(state["steps done"]), None
+        self.step, self._ended_by = int(state["steps done"]), "stopped at an error"
+        checkpoints.restore_hosts(self.circuit, saved.hosts or {})
+        self._ended_by = None
+
+    @cached_property
+    def _digest(self) -> str:
+        return checkpoints.digest(self.circuit)
 
     def learned_model(self, frozen: bool = False) -> Graph:
         """The model with all that it has learned, to save or to compile for any target.
@@ -133,7 +178,8 @@ class Stepper:
         """
         self._require_running()
         runners = self.device.leaves() if isinstance(self.device, Relay) else ()
-        return self._declared.with_changed(
+        graph = with_learned_weights(self._declared, self.circuit, self.read, self._context, frozen)
+        return graph.with_changed(
             replace(own.node, learned=own.process.learned(), learn=own.node.learn and not frozen)
             for own in runners
             if isinstance(own, StatefulDevice)
@@ -167,6 +213,33 @@ class Stepper:
         self.close()
 
 
-def layout(state: State) -> dict[str, tuple[int, ...] | None]:
-    """The shapes that a program fixes. Stateful nodes check their own arrays."""
-    return {key: None if GROWING in key else np.shape(value) for key, value in state.items()}
+def fits(state: Any, own: State) -> bool:
+    """Whether it has the arrays of a device's own state. Stateful nodes check theirs further."""
+
+    def is_like(key: str, wanted: NDArray[Any]) -> bool:
+        given = state[key]
+        if not isinstance(given, np.ndarray | np.generic) or given.dtype.kind not in "biuf":
+            return False
+        has_type = np.can_cast(given.dtype, wanted.dtype, "same_kind")
+        return GROWING in key or (given.shape == wanted.shape and has_type)
+
+    expected = own | {"steps done": np.array(0)}
+    return (
+        isinstance(state, Mapping)
+        and state.keys() == expected.keys()
+        and all(is_like(key, np.asarray(array)) for key, array in expected.items())
+        and 0 <= state["steps done"] < 2**53
+    )
+
+
+def spike_value(circuit: Graph, probe: Probe) -> float | None:
+    """What the probe records for one spike, if it records bare spikes or bits."""
+    edges = circuit.edges_into(probe.name)
+    if probe.limits is not None or len(edges) != 1 or edges[0].synapse:
+        return None
+    source, weights = circuit[edges[0].source], edges[0].transform
+    if isinstance(source, NeuronGroup) and edges[0].source_port == SPIKES and weights.nnz:
+        value = float(weights.data[0])
+        are_alike = np.all(weights.data == value) and np.all(np.diff(weights.indptr) <= 1)
+        return value if source.neuron.spiking and are_alike else None
+    return None if recorded_type(circuit, probe.name) is np.float64 else 1.0

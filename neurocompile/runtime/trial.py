@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from neurocompile.errors import InputError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import FunctionOfTime, Noise, Signal, Table
+from neurocompile.ir.spool import BLOCK, Spool
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, as_real
 from neurocompile.runtime.feed import Feed, count_steps
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
+from neurocompile.runtime.series import Series
 
 USUAL_DURATION = 4.0
 NOISE_BAND = 2.0  # Hz
@@ -41,20 +44,36 @@ class Trial:
         for name, signal in signals.items():
             # Python may answer differently when it is asked again.
             if isinstance(signal, FunctionOfTime):
-                signals[name] = Table(played(graph, name, signal, steps))
+                signals[name] = tabulated(played(graph, name, signal, steps))
         return cls(steps, signals, progress)
 
-    def run(self, program: Program) -> Result:
+    def run(self, program: Program, **keeping: Any) -> Result:
+        """`keeping` are the keywords of `Program.run` for outputs and checkpoints."""
         told = partial(self.progress, program.settings.target) if self.progress else None
-        return program.run(inputs=self.signals, steps=self.steps, progress=told)
+        return program.run(
+            inputs=self.signals, steps=self.steps, progress=told, **keeping | {"spill": True}
+        )
 
     def inputs(self, graph: Graph) -> dict[str, Array]:
         """The rows of each input that plays anything."""
+        return {name: rows.whole() for name, rows in self.series(graph).items()}
+
+    def series(self, graph: Graph) -> dict[str, Series]:
         return {name: played(graph, name, s, self.steps) for name, s in self.signals.items()}
 
 
-def played(graph: Graph, name: str, signal: Signal, steps: int) -> Array:
-    return as_real(Feed(graph).rows_of(name, 0, steps, {name: signal}))
+def played(graph: Graph, name: str, signal: Signal, steps: int) -> Series:
+    feed = Feed(graph)
+
+    def read(start: int, stop: int) -> Array:
+        return as_real(feed.rows_of(name, start, stop - start, {name: signal}))
+
+    return Series(read, steps, feed.inputs[name].size)
+
+
+def tabulated(rows: Series) -> Table:
+    is_short = rows.steps * rows.size <= BLOCK
+    return Table(rows.whole()) if is_short else Spool.of(map(Table, rows.pieces()))
 
 
 def noise_for(node: Input, graph: Graph, steps: int) -> Signal:

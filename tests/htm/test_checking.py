@@ -7,6 +7,7 @@ import neurocompile as nc
 from neurocompile.passes.rate_false_matches import FalseMatch, false_matches
 from neurocompile.report.findings import examine
 from neurocompile.report.traces import plot_run, probe_panels
+from neurocompile.runtime.packed import PackedBits
 from neurocompile_loihi.layer import LayerCores
 
 LETTERS = np.arange(64) // 16 == (np.arange(40) % 4)[:, None]
@@ -87,7 +88,7 @@ def test_bits_are_plotted_as_rasters_and_nothing_is_filtered(tmp_path):
     result = program.run()
     predicted, anomaly = probe_panels(program, result, result, [])
     assert predicted.is_bits and predicted.shown == 64 and not anomaly.is_bits
-    assert np.array_equal(anomaly.values, result["anomaly"])
+    assert np.array_equal(anomaly.values.whole(), result["anomaly"])
     plot_run(tmp_path / "run.svg", program, result, {"columns": LETTERS}, result)
     assert (tmp_path / "run.svg").read_text().count("<image") == 2
 
@@ -125,3 +126,19 @@ def test_a_switch_of_any_node_must_be_true_or_false():
         nc.Model().spatial_pooler("pooler", 100, local_inhibition="no")
     with pytest.raises(nc.ModelError, match="clip is 'false'"):
         nc.Model().encoder("code", range=(0, 1), clip="false")
+
+
+def test_with_no_data_every_node_of_a_detector_is_checked():
+    model = nc.Model(dt=1.0)
+    model.probe("score", nc.anomaly_detector(model, "it", model.stream("stream")))
+    outcome = nc.check(model)
+    assert outcome.duration == 120
+    assert [s.differing_steps for s in outcome.scores["reference"]] == [0] * 6
+
+
+def test_packed_bits_read_back_as_they_were_written():
+    bits = (np.random.default_rng(0).random((9, 13)) < 0.5).astype(np.int32)
+    packed = PackedBits(bits.shape, bits.dtype)
+    packed[:4], packed[4:] = bits[:4], bits[4:]
+    for rows in slice(2, 5), slice(0, 0), slice(None), slice(7, None):
+        np.testing.assert_array_equal(packed[rows], bits[rows], strict=True)

@@ -5,6 +5,7 @@ import neurocompile as nc
 from neurocompile.report.drawing import BACK, BOX, PITCH, draw_graph, route
 from neurocompile.report.layout import lay_out
 from neurocompile.report.traces import outline, plot_run
+from neurocompile.runtime.series import Series
 
 AWKWARD = r"$\oops{$"
 
@@ -12,7 +13,7 @@ AWKWARD = r"$\oops{$"
 def test_a_long_trace_keeps_its_peaks():
     values = np.zeros((206_400, 2))
     values[77_777, 0], values[-1, 1] = 5, -3
-    times, points = outline(np.arange(len(values)), values)
+    times, points = outline((0, len(values) - 1), Series.of(values))
     assert len(points) < 3000 and points.max(axis=0)[0] == 5 and points.min(axis=0)[1] == -3
     assert abs(times[points[:, 0].argmax()] - 77_777) < 400
 

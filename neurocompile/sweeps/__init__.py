@@ -1,0 +1,1 @@
+"""Grids of parameters, seeds and targets, run on Dask."""
