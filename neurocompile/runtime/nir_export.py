@@ -11,10 +11,9 @@ import nir
 import numpy as np
 from numba import njit
 
-from neurocompile.errors import FileError, TargetError
+from neurocompile.errors import TargetError
 from neurocompile.files import FilePath, replacing
-from neurocompile.frontends.model import Model
-from neurocompile.frontends.nir import Imported, import_nir, is_nir
+from neurocompile.frontends.nir import Imported
 from neurocompile.frontends.nir.exporter import from_circuit, refuse_foreign_parts
 from neurocompile.frontends.nir.writing import restored
 from neurocompile.ir.graph import Graph, Note
@@ -26,6 +25,7 @@ from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.passes.release_built import release_built
 from neurocompile.runtime.program import Program
+from neurocompile.runtime.sources import Source, open_model
 from neurocompile.target import Context, Fidelity, Target, Traits
 
 # With no floor a silenced neuron sinks far, and wakes late unless its membrane is this quick.
@@ -36,24 +36,21 @@ RESOLVED = (
 )
 
 
-def export_nir(item: Model | Graph | Program, path: FilePath) -> tuple[Note, ...]:
+def export_nir(model: Source, path: FilePath) -> tuple[Note, ...]:
     """Write a NIR file. The notes say what was approximated, and the file holds them too."""
-    graph, notes = with_notes(item)
+    graph, notes = with_notes(model)
     with replacing(path) as scratch:
         nir.write(scratch, graph)
     return notes
 
 
-def to_nir(item: Model | Graph | Program) -> Any:
+def to_nir(model: Source) -> Any:
     """A `nir.NIRGraph`. Its metadata hold the time step, the rules, and what was approximated."""
-    return with_notes(item)[0]
+    return with_notes(model)[0]
 
 
-def with_notes(item: Model | Graph | Program) -> tuple[Any, tuple[Note, ...]]:
-    if is_nir(item):
-        item = import_nir(item)
-    if not isinstance(item, Model | Graph | Program):
-        raise FileError(f"a {type(item).__name__} has no NIR form.\nPass a model or a program.")
+def with_notes(model: Source) -> tuple[Any, tuple[Note, ...]]:
+    item = open_model(model)
     graph = item if isinstance(item, Graph) else item.graph
     if isinstance(graph, Imported) and graph.is_unchanged:
         made, notes = restored(graph)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import nengo
 import nir
 import numpy as np
 import pytest
@@ -104,6 +105,17 @@ def test_a_model_solved_for_nir_neurons_follows_its_ideal(name, path):
     output = nc.compile(import_nir(path)).run(DURATION)["out"]
     ideal = nc.compile(model, "ideal").run(DURATION)["out"]
     assert np.linalg.norm(output - ideal) < 0.06 * np.linalg.norm(ideal)
+
+
+def test_a_nengo_network_keeps_its_function():
+    with nengo.Network(seed=0) as network:
+        x = nengo.Ensemble(200, 1)
+        y = nengo.Ensemble(200, 1)
+        nengo.Connection(nengo.Node(0.7), x)
+        nengo.Connection(x, y, function=np.square)
+        nengo.Probe(y, synapse=0.02, label="square")
+    square = nc.compile(to_nir(network)).run(0.4)["square"]
+    assert square[-200:].mean() == pytest.approx(0.49, abs=0.03)
 
 
 def channel(signal=None, synapse=0.005, **options):

@@ -14,6 +14,7 @@ from neurocompile.ir.records import flatten, rebuild
 from neurocompile.ir.signals import Noise, Sine, Steps, Table
 from neurocompile.ir.values import Box
 from neurocompile.ir.verify import require, require_range
+from neurocompile.maths.arrays import Array
 
 RANGE, SIGNAL = "neurocompile_range", "neurocompile_signal"
 STORABLE_SIGNALS = (Noise, Sine, Steps, Table)
@@ -26,8 +27,14 @@ def with_ranges(diagram: Diagram, ranges: Any) -> Diagram:
     for name, bounds in ranges.items():
         fault = f"{name!r} is none of its inputs and integrators"
         require(name in known, diagram.origin, fault, f"They are: {', '.join(known)}")
-        parts[name] = parts[name].with_metadata({**parts[name].metadata, RANGE: bounds})
+        part = parts[name]
+        if box := range_of(part.with_metadata({RANGE: bounds})):
+            parts[name] = part.with_metadata({**part.metadata, RANGE: ends_of(box)})
     return replace(diagram, parts=parts)
+
+
+def ends_of(box: Box) -> Array:
+    return np.stack([box.low, box.high])
 
 
 def range_of(part: Part) -> Box | None:
@@ -52,7 +59,7 @@ def input_of(part: Part) -> Input:
 def metadata_for(node: Input) -> dict[str, Any]:
     metadata: dict[str, Any] = {}
     if node.range is not None:
-        metadata[RANGE] = np.stack([node.range.low, node.range.high])
+        metadata[RANGE] = ends_of(node.range)
     if type(node.signal) in STORABLE_SIGNALS:
         tree, pools = flatten(node.signal)
         metadata[SIGNAL] = {"record": json.dumps(tree), **pools}

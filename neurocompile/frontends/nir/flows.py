@@ -79,7 +79,7 @@ def bias_of(part: Part) -> Array:
     bias = part.numbers("bias", 0.0)
     is_per_channel = part.kind in CONVOLVING
     needed = part.shape_out[0 if is_per_channel else -1]
-    if bias.size not in (1, needed, part.size_out):
+    if bias.size not in (1, needed, needed if is_per_channel else part.size_out):
         part.refuse(f"its bias has shape {bias.shape}", f"Give it {needed} entries")
     spread = np.repeat if is_per_channel else np.tile
     return spread(bias.ravel(), part.size_out // bias.size)
