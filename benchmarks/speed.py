@@ -25,12 +25,11 @@ import neurocompile as nc
 from benchmarks.speed_models import DT, LARGEST, MODELS, STEPS, Design
 from neurocompile.maths.arrays import Array
 from neurocompile.target import Fidelity, find_target
-from neurocompile_brian2 import clear_cache
 
 # How many times as fast as Nengo.
 GOALS = {
-    ("reference", "exact"): 5,
-    ("reference", "fast"): None,
+    ("reference", "exact"): 8,
+    ("reference", "fast"): 15,
     ("brian2", "exact"): 2,
     ("brian2", "fast"): 7,
 }
@@ -70,7 +69,7 @@ def compare_speed(name: str, fidelity: Fidelity, repeats: int) -> Iterator[str]:
     programs, builds = [], []
     for target, precision in GOALS:
         if target == "brian2":
-            clear_cache()
+            nc.clear_cache()
             began = time.perf_counter()
             find_target(target, {"precision": precision}).lower(compiled.circuit)
             builds.append(time.perf_counter() - began)
@@ -87,7 +86,7 @@ def compare_speed(name: str, fidelity: Fidelity, repeats: int) -> Iterator[str]:
     for ((target, precision), goal), (seconds, output) in zip(GOALS.items(), others, strict=True):
         ratio = baseline / seconds
         difference = float(np.linalg.norm(output - expected) / np.linalg.norm(expected))
-        judged = f"goal {goal}x {verdict(ratio >= goal)}" if goal else "no goal"
+        judged = f"goal {goal}x {verdict(ratio >= goal)}"
         yield (
             f"  {target + ' ' + precision:16}{seconds / STEPS * 1e6:8.1f} us a step {ratio:6.1f}x  "
             f"{judged:15} differs by {difference:.1%} {verdict(difference < TOLERANCE)}"
@@ -140,7 +139,7 @@ def build_and_run(tool: str, fidelity: Fidelity) -> int:
         with simulator(design) as sim:
             sim.run_steps(STEPS)
     else:
-        nc.compile(design.model(), tool, fidelity=fidelity).run(steps=STEPS)
+        nc.compile(design.model(), tool, fidelity=fidelity, cache=False).run(steps=STEPS)
     return resident(process, "VmHWM") - imported
 
 
@@ -160,7 +159,7 @@ def compare_memory(fidelity: Fidelity) -> Iterator[str]:
     yield "plus the whole of its child processes at their peak (sampled every 5 ms)"
     goal = sum(peak_memory("nengo", fidelity))
     yield f"  {'nengo':16}{goal / MB:6.0f}"
-    clear_cache()
+    nc.clear_cache()
     rows = {"reference": "reference", "brian2, cold": "brian2", "brian2, cached": "brian2"}
     for label, tool in rows.items():
         own, children = peak_memory(tool, fidelity)

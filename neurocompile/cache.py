@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
 
 from platformdirs import user_cache_dir
 
@@ -14,6 +16,10 @@ from neurocompile.files import replacing
 
 SIZE_LIMIT = 256 * 2**20  # bytes, for each kind of entry
 ABANDONED_AFTER = 24 * 3600  # seconds
+
+# Programs that this process still holds, by key. The latest is held for the cache's sake.
+living: WeakValueDictionary[str, Any] = WeakValueDictionary()
+latest: list[Any] = []
 
 
 def cache_root() -> Path:
@@ -50,6 +56,8 @@ def cached(kind: str, key: str, make: Callable[[Path], None]) -> Path:
 
 def clear_cache() -> None:
     """Delete every cached circuit and build. Runs and builds that are under way go on."""
+    living.clear()
+    latest.clear()
     for kind in ("circuits", "brian2"):
         trim(kind, 0)
 

@@ -16,12 +16,12 @@ from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from neurocompile import cache as files
+from neurocompile.cache import latest, living
 from neurocompile.errors import Error
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Host, Input, Map
@@ -37,9 +37,6 @@ from neurocompile.target import Pass
 WORTH_A_FILE = 0.3  # seconds of compiling
 # Past this, a circuit is neither written nor kept alive for the cache's sake.
 MOST_NEURONS_KEPT = 200_000
-
-living: WeakValueDictionary[str, Program] = WeakValueDictionary()
-latest: list[Program] = []
 
 
 def compiled(graph: Graph, settings: Settings, use_cache: bool = True) -> Program:

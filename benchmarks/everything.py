@@ -1,0 +1,221 @@
+"""Times every feature through each interface, at a usual size and at ten times that.
+
+    python -m benchmarks.everything [TABLE]...
+
+Times are the least of a few, with warm kernels and Brian2 builds. It exits with 1 if a goal is
+missed. Nengo runs in the same process, on one thread, with its cache of decoders where ours is on.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import nengo
+from threadpoolctl import threadpool_limits
+
+import neurocompile as nc
+from benchmarks import lanes, workloads
+from benchmarks.speed_models import convolution
+from benchmarks.tables import Row, Table, print_tables
+from neurocompile.cache import living
+
+TARGETS = ("reference", "brian2", "loihi")
+SCALES, MOST_GROWTH = (1, 10), 12
+SECONDS = 2.0  # simulated
+DELAY = Path(__file__).parents[1] / "examples" / "delay.py"
+HEADINGS = ["", "small s", "10x s", "growth", "Nengo / ours", "at 10x"]
+
+Work = Callable[[], Any]
+
+
+def timed(work: Work, repeats: int = 3, patience: float = 4.0) -> float:
+    """The first time, which may warm caches, counts only if it is the least."""
+    times: list[float] = []
+    while len(times) < repeats and (len(times) < 2 or sum(times) < patience):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def at_both_sizes(label: str, ours: Callable[[int], Work], peer: list[float] | None = None) -> Row:
+    small, large = times = [timed(ours(scale)) for scale in SCALES]
+    ratios = [theirs / own for theirs, own in zip(peer or [], times, strict=False)]
+    cells = [f"{small:.3f}", f"{large:.3f}", f"{large / small:.1f}x"]
+    cells += [f"{ratio:.1f}x" for ratio in ratios] or ["-", "-"]
+    return Row([label, *cells], large / small <= MOST_GROWTH and min(ratios, default=1) >= 1)
+
+
+def command(*words: Any, **environment: str) -> Work:
+    line = [sys.executable, "-m", "neurocompile.cli", *map(str, words)]
+    return partial(
+        subprocess.run, line, check=True, capture_output=True, env=os.environ | environment
+    )
+
+
+def nengo_build(network: nengo.Network) -> Work:
+    return lambda: nengo.builder.Model().build(network)
+
+
+def simulation(simulator: Callable[..., Any], network: nengo.Network, **options: Any) -> Work:
+    def work() -> None:
+        with simulator(network, progress_bar=False, **options) as sim:
+            sim.run(SECONDS)
+
+    return work
+
+
+def nengo_running(scale: int, work: Callable[[nengo.Simulator], Any]) -> float:
+    with nengo.Simulator(workloads.lanes_network(scale), progress_bar=False) as sim:
+        return timed(partial(work, sim))
+
+
+def step_by_step(program: nc.Program) -> None:
+    with program.start() as stepper:
+        for _ in range(1000):
+            stepper.advance(1, {"u": [0.1, 0.2]})
+
+
+def python_rows(folder: Path) -> Iterator[Row]:
+    builds = [timed(nengo_build(workloads.lanes_network(scale))) for scale in SCALES]
+    runs = [nengo_running(scale, lambda sim: sim.run(SECONDS)) for scale in SCALES]
+    steps = [
+        nengo_running(scale, lambda sim: [sim.step() for _ in range(1000)]) for scale in SCALES
+    ]
+    for target in TARGETS:
+        models = {scale: lanes.build(scale) for scale in SCALES}
+        programs = {scale: nc.compile(model, target) for scale, model in models.items()}
+        paths = {scale: folder / f"{target}{scale}.h5" for scale in SCALES}
+        features: dict[str, tuple[Callable[[int], Any], list[float] | None]] = {
+            "compile": (lambda s, m=models, t=target: nc.compile(m[s], t, cache=False), builds),
+            "run": (lambda s, p=programs: p[s].run(SECONDS), runs),
+            "1,000 steps": (lambda s, p=programs: step_by_step(p[s]), steps),
+            "save": (lambda s, p=programs, to=paths: nc.save(p[s], to[s]), None),
+            "load": (lambda s, paths=paths: nc.load(paths[s]), None),
+            "check": (lambda s, m=models, t=target: nc.check(m[s], [t], SECONDS), None),
+            "10x the steps": (lambda s, p=programs: p[1].run(s * SECONDS), None),
+        }
+        for name, (work, peer) in features.items():
+            yield at_both_sizes(f"{target} {name}", partial(partial, work), peer)
+
+
+def imported_rows(folder: Path) -> Iterator[Row]:
+    def compile_and_run(make: Callable[[int], Any], target: str, scale: int) -> Work:
+        model, inputs = make(scale)
+        return lambda: nc.compile(model, target, cache=False).run(inputs=inputs)
+
+    for target in TARGETS:
+        for name, make in (("HTM", workloads.sequence_memory), ("NIR", workloads.trained_layers)):
+            yield at_both_sizes(f"{target} {name}", partial(compile_and_run, make, target))
+    graphs = {scale: nc.import_nir(workloads.trained_layers(scale)[0]) for scale in SCALES}
+    yield at_both_sizes("NIR export", lambda s: partial(nc.save, graphs[s], folder / "out.nir"))
+
+
+def drop_in_rows(folder: Path) -> Iterator[Row]:
+    networks = {"lanes": workloads.lanes_network, "closed loop": workloads.plant_network}
+    networks |= {rule: workloads.learning_network(rule) for rule in workloads.RULES}
+    for name, network in networks.items():
+        peer = [timed(simulation(nengo.Simulator, network(scale))) for scale in SCALES]
+        for target in TARGETS:
+            # Nengo's own simulator is no peer of an integer emulator.
+            yield at_both_sizes(
+                f"{target} {name}",
+                lambda s, n=network, t=target: simulation(nc.Simulator, n(s), target=t),
+                None if target == "loihi" else peer,
+            )
+
+
+def command_rows(folder: Path) -> Iterator[Row]:
+    def sized(*words: Any) -> Callable[[int], Work]:
+        return lambda scale: command(words[0], lanes.__file__, "-p", f"scale={scale}", *words[1:])
+
+    for target in TARGETS:
+        flags = "-t", target
+        yield at_both_sizes(f"{target} run", sized("run", *flags, "--time", SECONDS))
+        yield at_both_sizes(f"{target} compile", sized("compile", *flags, "-o", folder / target))
+        yield at_both_sizes(f"{target} check", sized("check", *flags, "--time", SECONDS))
+
+
+def ratio_row(label: str, slower: float, quicker: float, goal: float) -> Row:
+    cells = [f"{slower:.3f}", f"{quicker:.3f}", f"{slower / quicker:.2f}x", f"{goal:g}x"]
+    return Row([label, *cells], slower / quicker >= goal)
+
+
+def compile_rows(folder: Path) -> Iterator[Row]:
+    for label, shape in (("4,000 neurons", (1, 4000)), ("1,000 x 50", (1000, 50))):
+        model, network = workloads.chain(*shape)
+        peer = timed(nengo_build(network))
+        for fidelity in ("literal", "intent"):
+            fresh = timed(partial(nc.compile, model, fidelity=fidelity, cache=False))
+            yield ratio_row(f"{label}, {fidelity}", peer, fresh, 2)
+
+
+def again_rows(folder: Path) -> Iterator[Row]:
+    def from_file(model: nc.Model) -> None:
+        living.clear()
+        nc.compile(model)
+
+    models = {
+        "4,000 neurons": workloads.chain(1, 4000)[0],
+        "1,000 x 50": workloads.chain(1000, 50)[0],
+    }
+    for label, model in (models | {"lanes": lanes.build(10)}).items():
+        first = timed(partial(nc.compile, model, cache=False))
+        yield ratio_row(label, first, timed(partial(nc.compile, model)), 10)
+        yield ratio_row("  in a later process", first, timed(partial(from_file, model)), 10)
+
+
+def thread_rows(folder: Path) -> Iterator[Row]:
+    models = {"convolution": convolution().model(), "200 x 1,000": workloads.chain(200, 1000, 2)[0]}
+    for label, model in models.items():
+        programs = [nc.compile(model, threads=count) for count in (1, 2)]
+        alone, shared = (program.run(0.2)["out"] for program in programs)
+        assert (alone == shared).all()
+        yield ratio_row(label, *(timed(partial(p.run, SECONDS), 5) for p in programs), 1.5)
+
+
+def waiting_rows(folder: Path) -> Iterator[Row]:
+    def row(label: str, seconds: float, goal: float) -> Row:
+        return Row([label, f"{seconds:.2f}", f"{goal:g}"], seconds <= goal)
+
+    yield row("--help", timed(command("--help")), 0.3)
+    for target in ("reference", "loihi"):
+        yield row(f"delay on {target}", timed(command("run", DELAY, "-t", target)), 3)
+    for target in TARGETS:
+        empty = folder / "empty"
+        caches = dict.fromkeys(("NUMBA_CACHE_DIR", "NEUROCOMPILE_CACHE"), str(empty))
+        yield row(f"first on {target}", timed(command("run", DELAY, "-t", target, **caches), 1), 30)
+        shutil.rmtree(empty)
+
+
+RATIO = ["ratio", "goal"]
+TABLES = {
+    "python": ("Through Python", HEADINGS, python_rows),
+    "imports": ("Compile and run, through Python", HEADINGS, imported_rows),
+    "drop-in": ("Build and run, through nc.Simulator", HEADINGS, drop_in_rows),
+    "commands": ("Through the command line", HEADINGS, command_rows),
+    "compile": ("Compile with no cache", ["", "Nengo s", "ours s", *RATIO], compile_rows),
+    "again": ("Compile again", ["", "first s", "second s", *RATIO], again_rows),
+    "threads": ("Run on reference", ["", "1 thread s", "2 threads s", *RATIO], thread_rows),
+    "waiting": ("Commands, warm and with empty caches", ["", "s", "goal"], waiting_rows),
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(TABLES):
+        sys.exit(f"There is no table {min(unknown)!r}. There are: {', '.join(TABLES)}.")
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        os.environ["NEUROCOMPILE_CACHE"] = str(Path(folder) / "cache")
+        chosen = (TABLES[name] for name in names or TABLES)
+        return print_tables(Table(title, top, rows(Path(folder))) for title, top, rows in chosen)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
