@@ -35,7 +35,7 @@ class Gauge:
         self.rows = self._last_change = 0
         self.low = self.high = self.origin = self.unit = 0.0
         self._known = np.array(known, float)
-        self._values = np.zeros(HISTORY)  # a ring
+        self._values: Array = np.zeros(HISTORY)  # a ring
 
     def see(self, value: float) -> bool:
         """Take in a finite value. Gives whether the unit and origin changed."""

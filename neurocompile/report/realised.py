@@ -9,6 +9,7 @@ from neurocompile.errors import Error
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import LIF
 from neurocompile.ir.nodes import Lti, NeuronGroup, Population
+from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.values import Uniform
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.pipeline import pipeline, stages
@@ -76,7 +77,10 @@ class Realised:
 
 def time_constants(declared: Graph, compensated: Graph, realised: Graph) -> list[TimeConstant]:
     asked = {edge.origin: edge.synapse.tau for edge in declared.edges if edge.synapse}
-    asked |= {block.origin: block.synapse.tau for block in declared.all(Lti) if block.synapse}
+    blocks = declared.all(Lti)  # A mix of synapses has no one time constant.
+    asked |= {
+        block.origin: block.synapse.tau for block in blocks if isinstance(block.synapse, Synapse)
+    }
     found = []
     for wanted, held in zip(compensated.edges, realised.edges, strict=True):
         is_guard = getattr(compensated[wanted.target], "limits", None) is not None

@@ -27,8 +27,9 @@ from neurocompile.runtime.scoring import (
     why_no_ideal,
     without_neuron_probes,
 )
+from neurocompile.runtime.sources import after_import
 from neurocompile.runtime.stand_ins import sequence_for, steps_to_learn
-from neurocompile.runtime.taps import Tapped
+from neurocompile.runtime.taps import Tapped, is_discrete
 from neurocompile.runtime.trial import Progress, Trial, noise_for
 from neurocompile.target import Fidelity, find_target
 
@@ -97,7 +98,7 @@ def check(
     """
     if not (isinstance(tolerance, int | float) and 0 <= tolerance < np.inf):
         raise InputError(f"the tolerance is {tolerance!r}.\nUse an NRMSE, such as {TOLERANCE}.")
-    source = open_model(model)
+    source, options = open_model(model, options=options, seed=seed), after_import(options)
     usual = source.settings.target if isinstance(source, Program) else "reference"
     names = [targets] if isinstance(targets, str) else list(targets or [usual])
     own_options = options_by_target(names, options)
@@ -119,7 +120,7 @@ def shortened(trial: Trial, graph: Graph) -> Trial:
     """With no neurons and no data, a model needs only the time to learn its stand-in sequence."""
     unfed = [node for node in graph.all(Input) if node.name not in trial.signals]
     has_data = any(signal.length(graph.dt) for signal in trial.signals.values())
-    if has_data or graph.all(Population) or graph.all(Lti):
+    if has_data or any(isinstance(node, Population | Lti) for node in graph.nodes):
         return trial
     has_sequence = any(sequence_for(node, graph, 1) for node in unfed)
     return replace(trial, steps=steps_to_learn(graph)) if has_sequence else trial
@@ -143,10 +144,15 @@ class Bench:
             raise ModelError(f"model '{graph.name}' has nothing to check.\nAdd a part or a probe.")
         self.trial = self.with_noise(trial)
         self.runs: dict[str, Result] = {}
+        # Trained neurons are the same on every target, so their very spikes can be compared.
+        populations = self.tapped.graph.all(Population)
+        self.is_trained = bool(populations) and all(map(is_discrete, populations))
         self.off_ideal = self.run_ideal()
+        self.latency: dict[str, float] = {}
         if self.off_ideal:
             reference = compile(self.tapped.graph, "reference", fidelity=fidelity)
             self.runs["reference"] = run_yardstick(reference, self.trial)
+            self.latency = reference.report.latency
         played = self.trial.inputs(graph)
         self.floors = {name: self.tapped.floors(run, played) for name, run in self.runs.items()}
         if dead := [node.origin.part for node in graph.nodes if node.name not in self.tapped.graph]:
@@ -165,7 +171,8 @@ class Bench:
     def run_ideal(self) -> set[str]:
         """Gives the parts for which the ideal is no yardstick."""
         graph = self.tapped.graph
-        if reason := why_no_ideal(graph):
+        is_stepwise = any(map(is_discrete, graph.nodes))
+        if reason := "its neurons are defined step by step" if is_stepwise else why_no_ideal(graph):
             self.notes.append(f"There is no ideal, since {reason}: the yardstick is reference.")
             return set(self.tapped.probes)
         self.runs["ideal"] = run_yardstick(
@@ -192,7 +199,7 @@ class Bench:
         scores = []
         for name, probe in self.tapped.probes.items():
             node, yardstick = graph[name], "reference" if name in self.off_ideal else "ideal"
-            if watches_neurons(graph, probe):
+            if watches_neurons(graph, probe) and not self.is_trained:
                 found = unscored(probe)
             elif yardstick == settings.target and not settings.options:
                 found = unscored(probe, f"{yardstick} is its own yardstick")
@@ -201,6 +208,10 @@ class Bench:
                 found = unscored(probe, INEXACT)
                 if is_exact(graph, probe):
                     found = exact_score(keys, inner, self.runs[yardstick], yardstick)
+            elif self.is_trained:
+                found = self.trained_score(
+                    name, *((program, plain) if isinstance(node, Probe) else (with_taps, inner))
+                )
             else:
                 run, floor = (
                     plain if isinstance(node, Probe) else inner,
@@ -209,3 +220,16 @@ class Bench:
                 found = score(graph, probe, run, self.runs[yardstick], yardstick, floor)
             scores.append(replace(found, kind=node.origin.kind, name=node.origin.name))
         return scores
+
+    def trained_score(self, name: str, program: Program, run: Result) -> Score:
+        """Exact where the target computes as reference does; else after taking out its latency."""
+        graph, probe, wanted = self.tapped.graph, self.tapped.probes[name], self.runs["reference"]
+        key, settings = probe.origin.name, program.settings
+        is_same = settings.make_target().traits.has_arithmetic and not settings.options
+        if is_same and watches_neurons(graph, probe):
+            return exact_score([key], run, wanted, "reference")
+        lag = max(round(program.report.latency[key] - self.latency[key]), 0)
+        if lag >= run.steps:
+            return unscored(probe, f"it is {lag} steps late, and the run is no longer")
+        run, wanted = run.only(key).window(lag), wanted.only(key).window(0, run.steps - lag)
+        return score(graph, probe, run, wanted, "reference", self.floors["reference"][name])

@@ -4,9 +4,10 @@ import numpy as np
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.htm import LABEL, RAW_SCORE, USUAL_SPARSITY, Classifier, SequenceMemory
-from neurocompile.ir.nodes import Input
+from neurocompile.ir.nodes import Input, Population
 from neurocompile.ir.signals import Table
 from neurocompile.ir.stateful import LEARN, Stateful, is_plain
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
 # Enough repeats for every preset's synapses to connect, and then to predict.
@@ -14,9 +15,17 @@ SYMBOLS, REPEATS = 6, 20
 
 
 def sequence_for(node: Input, graph: Graph, steps: int) -> Table | None:
-    """A few sparse symbols, over and over. None if all that it feeds takes any number."""
+    """A few sparse symbols, over and over. None where slow noise serves better."""
     random, cycle, period = graph.random(node.name), np.zeros((SYMBOLS, node.size)), 0
-    for edge in filter(is_plain, graph.edges_from(node.name)):
+    edges = graph.edges_from(node.name)
+    # Neurons and filters could not follow a value that jumps at every step.
+    if not graph.all(Population) and all(
+        is_plain(edge) and isinstance(graph[edge.target], Stateful) for edge in edges
+    ):
+        box, fed = node.range or Box.unit(node.size), {edge.target for edge in edges}
+        cycle = random.uniform(box.low, box.high, cycle.shape)
+        period = max((part.period for part in graph.all(Stateful) if part.name in fed), default=0)
+    for edge in filter(is_plain, edges):
         used = np.unique(edge.transform.indices)
         if not (isinstance(target := graph[edge.target], Stateful) and len(used)):
             continue

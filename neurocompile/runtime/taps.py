@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, parts_in_order
+from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import STATE, VALUE, Host, Lti, Node, Population, Probe, Sum
 from neurocompile.ir.stateful import Stateful, records_bits
 from neurocompile.maths.arrays import Array, identity
@@ -37,6 +38,8 @@ class Tapped:
         for node in map(graph.__getitem__, flow_order(graph)):
             if isinstance(node, Probe):
                 probes[node.name] = node
+            elif is_discrete(node):
+                continue  # It stands for no value. Its spikes have a probe of their own.
             elif isinstance(node, Population | Lti | Sum | Host) and node.outputs[VALUE]:
                 probes[node.name], edge = tap(graph, node)
                 edges.append(edge)
@@ -84,6 +87,10 @@ class Tapped:
         if name not in self.probes:
             return VALUE
         return self.graph.edges_into(self.probes[name].name)[0].source_port
+
+
+def is_discrete(node: Node) -> bool:
+    return isinstance(node, Population) and isinstance(node.tuning.neuron, Discrete)
 
 
 def tap(graph: Graph, node: Node) -> tuple[Probe, Edge]:

@@ -44,14 +44,14 @@ def test_segments_that_cannot_fire_get_no_unit():
 def test_running_out_of_units_lowers_again_and_loses_nothing(learns, monkeypatch):
     parameters = replace(FED_BACK, initial_permanence=0.5)
     with monkeypatch.context() as cramped:
-        cramped.setattr(layer, "FEWEST_UNITS", 8)
+        cramped.setattr(layer, "FEWEST_UNITS", 4)
         pair = SideBySide(Brian2(), parameters, learns)
     first = pair.circuit.process
-    assert pair.circuit.facts["spare basal segments"] == 8
+    assert pair.circuit.facts["spare basal segments"] == 4
     if not learns:
         pair.disturb(lambda memory: memory.restore(trained(parameters, 60).state()))
     pair.run(60)
-    assert pair.circuit.facts["basal segments"] > 8 < pair.circuit.facts["apical segments"]
+    assert pair.circuit.facts["basal segments"] > 4 < pair.circuit.facts["apical segments"]
     assert not first.close.alive
 
 

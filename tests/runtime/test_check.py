@@ -150,3 +150,31 @@ def test_an_option_goes_to_the_targets_that_have_it():
     assert nc.check(chain(), ["ideal", "reference"], 0.5, **FAST).passed
     with pytest.raises(nc.TargetError, match="no option 'colour'"):
         nc.check(chain(), ["ideal", "reference"], colour="red")
+
+
+def test_a_trained_network_is_checked_spike_for_spike_and_layer_by_layer(monkeypatch):
+    import nir
+
+    def layer():
+        ones = np.ones(4)
+        return nir.LIF(tau=0.005 * ones, r=5 * ones, v_leak=0 * ones, v_threshold=ones)
+
+    random = np.random.default_rng(0)
+    weights = [nir.Linear(random.random((4, 4))) for _ in range(2)]
+    graph = nir.NIRGraph.from_list(weights[0], layer(), weights[1], layer())
+    inputs = {"input": (random.random((200, 4)) < 0.3).astype(float)}
+    outcome = nc.check(graph, "loihi", inputs=inputs, dt=0.001)
+    assert outcome.passed
+    assert [s.name for s in outcome.scores["loihi"] if s.nrmse is not None][:2] == ["lif", "lif_1"]
+
+    run = Trial.run
+
+    def with_a_stray_spike(trial, program):
+        result = run(trial, program)
+        if program.settings.target == "brian2":
+            result["lif_1"][100, 0] += 1
+        return result
+
+    monkeypatch.setattr(Trial, "run", with_a_stray_spike)
+    first = nc.check(graph, "brian2", inputs=inputs, dt=0.001).first_divergence("brian2")
+    assert (first.name, first.differing_steps) == ("lif_1", 1)
