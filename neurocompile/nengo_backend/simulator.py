@@ -24,6 +24,7 @@ from neurocompile.errors import Error, InputError, ModelError, RunError
 from neurocompile.frontends.nengo import importer
 from neurocompile.frontends.nengo.errors import error_of_both
 from neurocompile.maths.arrays import Array
+from neurocompile.nengo_backend.built import BuiltParameters
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
 from neurocompile.runtime.compiler import compile
 from neurocompile.target import Fidelity
@@ -40,7 +41,7 @@ class Simulator:
 
     def __init__(
         self,
-        network: nengo.Network,
+        network: nengo.Network | None,
         dt: float = 0.001,
         seed: int | None = None,
         model: Model | None = None,
@@ -52,6 +53,7 @@ class Simulator:
         **options: Any,
     ) -> None:
         self.closed = True
+        network = model.toplevel if network is None and model else network
         if not isinstance(network, nengo.Network) or (model and len(model.operators) > 1):
             raise ModelError(
                 "a simulator compiles a network, and cannot run Nengo's operators.\n"
@@ -67,7 +69,9 @@ class Simulator:
                 drawn = network.seed is None
                 seed = np.random.randint(2**31 - 1) if drawn else network.seed + 1
             self._compile(seed)
-        self.data = SimulationData(self.model.params, self._imported.shapes)
+        self.data = SimulationData(
+            BuiltParameters(self._parameters, self.program), self._imported.shapes
+        )
         self.stepper = self.program.start()
         self.closed = False
 
@@ -164,9 +168,8 @@ class Simulator:
 
     def _require_open(self) -> None:
         if self.closed:
-            raise error_of_both(
-                RunError, SimulatorClosed, "this simulator is closed.\nMake another."
-            )
+            fault = "this simulator is closed.\nMake another."
+            raise error_of_both(RunError, SimulatorClosed, fault)
 
     def __enter__(self) -> "Simulator":
         self._require_open()
@@ -176,6 +179,25 @@ class Simulator:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the network, its seeds and the state of the run. It is compiled again."""
+        arguments = {name: getattr(self, name) for name in ("seed", "model", "progress_bar")}
+        return {
+            "arguments": arguments | self._settings | {"optimize": self.optimize},
+            "recorded": {probe: self.data[probe] for probe in self.model.probes},
+            "reached": self.n_steps if self.closed else self.stepper.checkpoint(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Simulator.__init__(self, None, **state["arguments"])
+        for probe, rows in state["recorded"].items():
+            self.data.record(probe, rows)
+        if isinstance(state["reached"], int | np.integer):
+            self.close()
+            self.stepper.step = state["reached"]
+        else:
+            self.stepper.restore(state["reached"])
 
     def __del__(self) -> None:
         if not getattr(self, "closed", True):

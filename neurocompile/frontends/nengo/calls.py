@@ -10,7 +10,7 @@ from nengo.exceptions import SimulationError
 from nengo.utils.functions import function_name
 
 from neurocompile.errors import RunError
-from neurocompile.frontends.nengo.errors import also, error_of_both
+from neurocompile.frontends.nengo.errors import also, building, error_of_both
 from neurocompile.ir.signals import FunctionOfTime
 from neurocompile.ir.streams import Producer, Stream
 from neurocompile.ir.values import CODE, Box, Origin
@@ -38,9 +38,6 @@ class Call:
             if not np.isfinite(result).all():
                 raise self.fault("returned non-finite value")
         return result
-
-    def reset(self) -> None:
-        """A function's own state outlasts a reset, as in Nengo."""
 
     def rows(self, steps: Indices, dt: float) -> Array:
         """Of a function of time alone."""
@@ -77,7 +74,26 @@ class Call:
         return error_of_both(RunError, SimulationError, message)
 
 
-class ProcessCall(Call):
+class StatefulCall(Call):
+    """It keeps arrays and random streams, which `reset` makes and a checkpoint can hold."""
+
+    kept: dict[str, Any]
+
+    def state(self) -> dict[str, Any]:
+        return {
+            name: value.copy() if isinstance(value, np.ndarray) else value.get_state()
+            for name, value in self.kept.items()
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, value in self.kept.items():
+            if isinstance(value, np.ndarray):
+                value[...] = state[name]
+            else:
+                value.set_state(state[name])
+
+
+class ProcessCall(StatefulCall):
     """A process. Each run makes its step anew."""
 
     def __init__(
@@ -85,14 +101,15 @@ class ProcessCall(Call):
     ) -> None:
         self.origin, self.process, self.dt, self.seed = origin, process, dt, seed
         self.size_in, self.size_out = sizes
-        self.reset()
 
     def reset(self) -> None:
         arguments = (self.size_in,), (self.size_out,), self.dt
-        state = self.process.make_state(*arguments, dtype=np.dtype(float))
-        self.state = {name: np.array(value, float) for name, value in state.items()}
         rng = np.random.RandomState(self.seed)
-        self.function = self.process.make_step(*arguments, rng, self.state)
+        with building(self.origin):
+            first = self.process.make_state(*arguments, dtype=np.dtype(float))
+            state = {name: np.array(value, float) for name, value in first.items()}
+            self.function = self.process.make_step(*arguments, rng, state)
+        self.kept = state | {"random stream": rng}
 
 
 class Ticking(Call):
@@ -106,8 +123,10 @@ class Ticking(Call):
         assert value is not None
         return np.append(self.call(time, value[:-1]), 0.0)
 
-    def reset(self) -> None:
-        self.call.reset()
+    def __getattr__(self, name: str) -> Any:
+        if name in ("reset", "state", "restore"):
+            return getattr(self.call, name)
+        raise AttributeError(name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +164,7 @@ class Played(Stream, FunctionOfTime):
         model = self.call
         assert model is not None
         own = ProcessCall(model.origin, model.process, (0, size), dt, model.seed)
+        own.reset()
         return lambda steps: own.rows(steps, dt)
 
     def extent(self, dt: float, size: int) -> Box:

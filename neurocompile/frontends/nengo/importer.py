@@ -79,7 +79,7 @@ def translate(parameters: Parameters, run_seed: int) -> Imported:
     for add, members in (
         (nodes.add, network.all_nodes),
         (
-            lambda learner: connections.learn_encoders(learner, encoder_rules[learner]),
+            lambda post: connections.learn_encoders(post, encoder_rules[post]),
             encoder_rules,
         ),
         (connections.prepare, network.all_connections),

@@ -7,7 +7,7 @@ import numpy as np
 from nengo.exceptions import BuildError
 from nengo.neurons import NeuronType, RatesToSpikesNeuronType
 
-from neurocompile.frontends.nengo.calls import Call
+from neurocompile.frontends.nengo.calls import StatefulCall
 from neurocompile.frontends.nengo.synapses import steps_as
 from neurocompile.ir import neurons
 from neurocompile.ir.nodes import ADAPTATION, VOLTAGE
@@ -74,7 +74,7 @@ def first_states(ensemble: nengo.Ensemble, seed: int) -> list[dict[str, Any]]:
     return states
 
 
-class HostedNeurons(Call):
+class HostedNeurons(StatefulCall):
     """Takes currents. Gives activities, and after them each of the states that are `shown`."""
 
     def __init__(
@@ -83,17 +83,15 @@ class HostedNeurons(Call):
         self.ensemble, self.seed, self.dt, self.shown = ensemble, seed, dt, shown
         count = ensemble.n_neurons
         super().__init__(origin, self.step, count, count * (1 + len(shown)), takes_time=False)
-        self.reset()
 
     def reset(self) -> None:
         states = first_states(self.ensemble, self.seed)
         outputs = np.zeros((len(states), self.size_in))
         self.stages = list(zip(stages_of(self.ensemble.neuron_type), outputs, states, strict=True))
+        self.kept = {"rate_out": outputs[0]} | {k: v for own in states for k, v in own.items()}
 
     def step(self, drive: Array) -> Array:
-        known = {"rate_out": self.stages[0][1]}
         for kind, output, state in self.stages:
             kind.step(self.dt, drive, output, **state)
             drive = output
-            known |= state
-        return np.concatenate([drive, *(known[name] for name in self.shown)])
+        return np.concatenate([drive, *(self.kept[name] for name in self.shown)])

@@ -54,7 +54,7 @@ class Parameters:
             if isinstance(probe.obj, nengo.Ensemble) and probe.attr == "decoded_output":
                 self._add_decoding(probe)
         work = [(self._draw, ensemble) for ensemble in network.all_ensembles]
-        work += [(self._solve, c) for c in (*network.all_connections, *self.decodings.values())]
+        work += [(self.solve, c) for c in (*network.all_connections, *self.decodings.values())]
         progress.max_steps = len(work) + 1
         with progress, model.decoder_cache:
             for step, member in work:
@@ -90,7 +90,7 @@ class Parameters:
         scaled = encoders if is_direct(ensemble) else encoders * (gain / ensemble.radius)[:, None]
         return BuiltEnsemble(points, encoders, intercepts, max_rates, scaled, gain, bias)
 
-    def _solve(self, connection: nengo.Connection, rng: np.random.RandomState) -> BuiltConnection:
+    def solve(self, connection: nengo.Connection, rng: np.random.RandomState) -> BuiltConnection:
         for role, end in (("pre", connection.pre_obj), ("post", connection.post_obj)):
             owner = getattr(end, "ensemble", None) or getattr(end, "connection", end)
             if owner not in self.origins:

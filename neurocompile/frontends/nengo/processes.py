@@ -13,6 +13,7 @@ from neurocompile.ir.streams import Cycle, Gaussian
 def savable_signal(call: ProcessCall) -> Signal | None:
     process, dt = call.process, call.dt
     if steps_as(process, processes.WhiteSignal):
+        call.reset()
         period = 2 * int(np.ceil(process.period / dt / 2))
         return Cycle(np.array([call.function(step * dt) for step in range(1, period + 1)]))
     if steps_as(process, processes.PresentInput):
