@@ -9,21 +9,19 @@ from dataclasses import replace
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.nodes import Host, Input, NeuronGroup, Population, Sum
-from neurocompile.ir.synapses import Lowpass, Synapse
+from neurocompile.ir.synapses import Synapse
 from neurocompile.passes.fold_sums import fold_sums
+from neurocompile.passes.own_filters import (
+    is_from_host,
+    is_short,
+    joins_neurons,
+    mean_delay,
+    own_filters,
+)
 from neurocompile.target import Context
 
-LONGEST_IMITATED = 20  # steps of mean delay
 # Copies are not smooth, so the filter that follows them must be this many times as long.
 SMOOTHED_BY = 4
-
-
-def mean_delay(synapse: Synapse | None, dt: float) -> float:
-    return synapse.mean_delay(dt) if synapse else 0.0
-
-
-def is_short(synapse: Synapse | None, dt: float) -> bool:
-    return isinstance(synapse, Lowpass | None) and mean_delay(synapse, dt) <= LONGEST_IMITATED
 
 
 def copies(edge: Edge, later_by: float, apart: int, synapse: Synapse | None) -> list[Edge]:
@@ -58,7 +56,7 @@ def imitate_input_filters(graph: Graph, context: Context) -> Graph:
 
 
 def imitate_faster_filters(graph: Graph, context: Context) -> Graph:
-    """A loop keeps the filter of its feedback. Faster inputs are sent ahead, to undo its delay.
+    """Inputs that are faster than the filter which neurons keep are sent ahead, to undo its delay.
 
     The copies are large and opposed, so this has to wait until ranges are known.
     """
@@ -66,12 +64,16 @@ def imitate_faster_filters(graph: Graph, context: Context) -> Graph:
         return graph
     imitated: dict[Edge, list[Edge]] = {}
     driven = []
+    filters = own_filters(graph, [group.name for group in graph.all(NeuronGroup)])
     for group in graph.all(NeuronGroup):
-        arriving, dt = graph.edges_into(group.name), graph.dt
-        own = max((e.synapse for e in arriving), key=lambda s: mean_delay(s, dt), default=None)
-        for edge in (edge for edge in arriving if edge.synapse != own):
+        own, dt = filters[group.name], graph.dt
+        for edge in graph.edges_into(group.name):
             delay = mean_delay(edge.synapse, dt)
-            apart = round(2 * max(delay, context.traits.least_smoothing) + 1)
+            if edge.synapse == own or (joins_neurons(edge) and delay >= mean_delay(own, dt)):
+                continue
+            # Copies one step apart undo a filter exactly, but only the host's are free of noise.
+            is_exact = is_from_host(graph, edge) and is_short(own, dt)
+            apart = round(2 * max(delay, 0 if is_exact else context.traits.least_smoothing) + 1)
             imitated[edge] = copies(edge, delay - mean_delay(own, dt), apart, own)
             driven.append(replace(group, domain=replace(group.domain, drive=None)))
     return with_copies(graph.with_changed(driven), imitated)

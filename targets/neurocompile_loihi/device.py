@@ -66,8 +66,7 @@ class LoihiDevice:
             is_waking = self.engine.ticks < self._last_start
             stride = 1 if is_waking or decoding.from_weights else self._stride
             piece = slice(first, first := min(first + stride, steps))
-            rows = inputs if stride >= steps else {name: inputs[name][piece] for name in self._read}
-            self._run(rows, outputs[piece])
+            self._run({name: inputs[name][piece] for name in self._read}, outputs[piece])
             if is_waking:
                 self._wake()
         return {name: outputs[:, columns] for name, columns in self._columns.items()}

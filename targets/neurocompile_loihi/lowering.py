@@ -17,6 +17,7 @@ from neurocompile.ir.graph import Graph, inner_name
 from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import SPIKES, VALUE, Input, NeuronGroup, Node
+from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import (
     Array,
@@ -27,6 +28,7 @@ from neurocompile.maths.arrays import (
     used_columns,
     used_rows,
 )
+from neurocompile.passes.own_filters import held_filter, lags_of
 
 from . import coding, rounding
 from .encoders import encoder_weights
@@ -34,7 +36,17 @@ from .learner import Learner
 from .limits import MAX_DECAY, VTH_STEP
 from .network import Compartments, Network, Projection, SpikeSource
 from .relay import Relay, levels_for, signed_rows, with_signs
-from .scales import Scale, bias_of, goes_to_bias, level_of, peak_of, source_peak
+from .scales import (
+    Scale,
+    bias_of,
+    goes_to_bias,
+    is_adaptation,
+    level_of,
+    peak_of,
+    source_peak,
+    top_rate,
+)
+from .smoother import Smoother
 from .tiling import tiled
 
 STRONG_INPUT = 8  # times the range of its target
@@ -95,10 +107,13 @@ class Lowering:
             )
         )
         relayed: dict[tuple[int, bool], list[Edge]] = defaultdict(list)
+        own = held_filter(arriving)
         for edge in arriving:
             from_host = isinstance(self.circuit[edge.source], Input)
             spare = edge.steps - (self._host_delay(edge) if from_host else 1)
-            if edge.target_port != VALUE:
+            if edge.synapse != own:
+                self._smooth_into(group, edge, spare, own)
+            elif edge.target_port != VALUE:
                 self._inject(group, edge, spare)
             elif spare:
                 relayed[spare, from_host and self._is_strong(group, edge)].append(edge)
@@ -172,6 +187,44 @@ class Lowering:
             stream = self._delayed(group, replace(stream, worth=stream.worth @ picker), spare - 1)
         self._weigh(stream, group.name, edge.transform.T @ to_q, edge.origin)
 
+    def _smooth_into(self, group: NeuronGroup, edge: Edge, spare: int, own: Lowpass | None) -> None:
+        """Spikes through another filter than the neurons' own.
+
+        1 / (1 + tau s) = (share + (1 - share) / (1 + tau s)) / (1 + own s)
+        """
+        source, dt, scale = self.circuit[edge.source], self.circuit.dt, self.scales[group.name]
+        assert isinstance(source, NeuronGroup) and edge.synapse is not None
+        *first, last = (Lowpass(tau) for tau in lags_of(edge.synapse))
+        stream, top = (
+            self._delayed(group, self._spikes_of(edge), spare),
+            top_rate(self.circuit, source),
+        )
+        role = "adaptation" if is_adaptation(edge) else "filter"
+        for synapse in first:
+            stream = self._smoothed(group, role, stream, synapse.mean_delay(dt) + 0.5, top)
+        share, weights = (1 - last.pole(dt)) / scale.passed, scale.in_q * edge.transform.T
+        if own and abs(last.mean_delay(dt) - own.mean_delay(dt)) < 0.5:
+            share = 1.0
+        else:
+            smooth = self._smoothed(group, role, stream, last.mean_delay(dt) + 1, top)
+            self._weigh(smooth, group.name, (1 - share) * weights, edge.origin)
+        self._weigh(stream, group.name, share * weights, edge.origin)
+
+    def _smoothed(self, owner: Node, role: str, stream: Stream, delay: float, top: float) -> Stream:
+        """`top` is the highest rate of the neurons that the stream stands for."""
+        if (key := (stream.name, f"{delay} smoother")) not in self._streams:
+            name, same = self._name(owner.name, role), identity(len(stream.rows))
+            smoother = Smoother.of(delay, top / stream.worth.max())
+            self._groups.append(
+                smoother.compartments(name, owner.origin.part, role, len(stream.rows))
+            )
+            for sender, weight in ((stream.name, smoother.intake), (name, -smoother.outlet)):
+                self._project(
+                    sender, name, stream.rows, rounding.precise(weight * same, owner.origin)
+                )
+            self._streams[key] = replace(stream, name=name, worth=stream.worth / smoother.gain)
+        return self._streams[key]
+
     def _relay(
         self, owner: NeuronGroup, edges: list[Edge], picker: csr_array, worth: Array, levels: int
     ) -> Stream:
@@ -179,7 +232,7 @@ class Lowering:
         relay = Relay(self._name(owner.name, "relay"), owner.origin.part, len(worth), levels)
         self._groups.append(relay.compartments())
         to_u = csr_array(picker.T @ diagonal(relay.intake / worth))
-        self._connect(edges, relay.name, to_u, owner, relay.fan_out())
+        self._connect(edges, relay.name, to_u, owner, relay.fan_out(), relay.quantum / 2)
         rows, same = signed_rows(len(worth), levels), with_signs(identity(len(worth)))
         taken_back = rounding.precise(-relay.quantum * same, owner.origin)
         self._project(relay.name, relay.name, rows, taken_back, relay.fan_out())
@@ -192,13 +245,14 @@ class Lowering:
         weights: csr_array,
         owner: NeuronGroup,
         fan_out: csr_array | None = None,
+        coarsest: float = 0.0,
     ) -> None:
         """Deliver (the sum of the edges) @ weights, constants included."""
         constant = np.zeros(weights.shape[1])
         for edge in edges:
             source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
             is_coded = isinstance(source, Input)
-            stream = self._coded(edge, carried) if is_coded else self._spikes_of(edge)
+            stream = self._coded(edge, carried, coarsest) if is_coded else self._spikes_of(edge)
             self._weigh(stream, target, carried, edge.origin, fan_out)
             if not goes_to_bias(self.circuit, edge):
                 constant += level_of(self.circuit, edge) @ carried
@@ -250,16 +304,18 @@ class Lowering:
             self._streams[key] = neuron_stream(source, edge.source_port)
         return self._streams[key]
 
-    def _coded(self, edge: Edge, weights: csr_array) -> Stream:
+    def _coded(self, edge: Edge, weights: csr_array, coarsest: float) -> Stream:
         """An input as spikes, whose worth makes each entry's largest weight a whole step.
 
-        Nothing averages an error in these weights out, and an integrator would add it up.
+        Nothing averages an error in these weights out, and an integrator would add it up. So
+        where an entry has further weights, which are not whole, its largest grows to `coarsest`.
         """
         used = used_rows(weights)
         largest = abs(weights[used]).max(axis=1).toarray().ravel()
         least_worth = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
         step = rounding.step_of(rounding.EXPONENTS[0])
-        worth = np.maximum(np.ceil(least_worth * largest / step), 1) * step / largest
+        fewest = np.maximum(coarsest // step * (np.diff(weights.indptr)[used] > 1), 1)
+        worth = np.maximum(np.ceil(least_worth * largest / step), fewest) * step / largest
         if self._takes_counts(edge):
             # A power of two codes whole numbers exactly, and one for all keeps equal weights equal.
             top = least_worth.max()

@@ -11,9 +11,10 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Discrete
-from neurocompile.ir.nodes import CURRENT, DECODED, SPIKES, VALUE, Input, NeuronGroup
+from neurocompile.ir.nodes import ADAPTATION, CURRENT, DECODED, SPIKES, VALUE, Input, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
+from neurocompile.passes.own_filters import held_filter
 
 from .limits import MAX_BIAS, MAX_DECAY, MAX_VTH, Q_LIMIT, U_LIMIT, VMIN_CHOICES, VTH_STEP
 from .neurons import Membrane, decay_u_of, decays_for, pole_of
@@ -90,6 +91,25 @@ def peak_of(circuit: Graph, edges: list[Edge]) -> Array:
     return peak + NOISE_ROOM * np.sqrt(variance)
 
 
+def is_adaptation(edge: Edge) -> bool:
+    """Whether it stands for a property of the neurons, and not for a connection."""
+    return edge.source == edge.target and edge.origin.kind == ADAPTATION
+
+
+def top_rate(circuit: Graph, group: NeuronGroup) -> float:
+    """The most spikes a step that one of its neurons keeps up."""
+    membrane, arriving = Membrane.of(group.neuron, circuit.dt), circuit.edges_into(group.name)
+    adapting = [edge for edge in arriving if is_adaptation(edge)]
+    rates = np.geomspace(0.001, 1 / (membrane.resting_steps + 1), 100)
+    if not adapting:
+        return float(rates[-1])
+    drive = abs(group.encoder_matrix()) @ (HEADROOM * group.domain.box.peak) + group.bias
+    if injected := [e for e in arriving if e.target_port == CURRENT and e not in adapting]:
+        drive = drive + peak_of(circuit, injected)
+    adapted = drive.max() + adapting[0].transform.data.max() * rates
+    return float(rates[membrane.spikes_per_step(adapted) >= rates].max(initial=rates[0]))
+
+
 def noise_variance(circuit: Graph, edge: Edge) -> Array:
     source = circuit[edge.source]
     per_entry = np.zeros(edge.transform.shape[1])
@@ -132,7 +152,7 @@ class Scale:
     def of(cls, circuit: Graph, group: NeuronGroup) -> "Scale":
         arriving = circuit.edges_into(group.name)
         membrane = Membrane.of(group.neuron, circuit.dt)
-        decay_u = decay_u_of(arriving[0].synapse if arriving else None, circuit.dt)
+        decay_u = decay_u_of(held_filter(arriving), circuit.dt)
         value, injected = (
             peak_of(circuit, edges)
             if (edges := [e for e in arriving if e.target_port == port])
@@ -158,6 +178,11 @@ class Scale:
         }
         scale = cls(membrane, decay_u, 0)
         if isinstance(neuron := group.neuron, Discrete):
+            if neuron.adapts and held_filter(arriving):
+                raise TargetError(
+                    f"{group.origin}: on Loihi its current is the one filter that it can have.\n"
+                    "Connect to it with synapse=None."
+                )
             if neuron.adapts:
                 scale = cls(membrane, decays_for(neuron.current_keep, MAX_DECAY), 0, 0, True)
             # Its inputs are worst cases already: every source fires at once.

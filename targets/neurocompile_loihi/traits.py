@@ -11,9 +11,10 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import LIF, AdaptiveLIF, Discrete, Neuron, Regular, ReLU
 from neurocompile.ir.nodes import ADAPTATION, CURRENT, SPIKES, VOLTAGE, NeuronGroup, Population
-from neurocompile.ir.synapses import Filter, Lowpass
+from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
+from neurocompile.passes.own_filters import joins_neurons, lags_of
 from neurocompile.runtime.cut import is_held
 from neurocompile.target import Traits
 
@@ -48,7 +49,9 @@ class LoihiTraits(Traits):
             )
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
-        if not isinstance(neuron, LIF | ReLU | Discrete) and neuron != Regular(ReLU(False)):
+        if not isinstance(neuron, LIF | AdaptiveLIF | ReLU | Discrete) and neuron != Regular(
+            ReLU(False)
+        ):
             raise TargetError(
                 f"{origin}: Loihi's compartments cannot act as {neuron}.\n"
                 "Use LIF, adaptive LIF or rectified linear neurons."
@@ -61,6 +64,11 @@ class LoihiTraits(Traits):
                 f"{origin}: tau_rc = {neuron.tau_rc:g} s is longer than Loihi's {DECAY_UNIT} steps "
                 f"of {dt:g} s.\nUse a shorter one, or a larger dt."
             )
+        if isinstance(neuron, AdaptiveLIF) and not 2 <= neuron.tau_n / dt <= DECAY_UNIT:
+            raise TargetError(
+                f"{origin}: tau_n = {neuron.tau_n:g} s is outside Loihi's 2 to {DECAY_UNIT} steps "
+                f"of {dt:g} s.\nUse another tau_n, or another dt."
+            )
         if membrane.resting_steps >= MAX_REFRACT_DELAY:
             raise TargetError(
                 f"{origin}: its refractory time is longer than Loihi's {MAX_REFRACT_DELAY - 1} "
@@ -70,12 +78,13 @@ class LoihiTraits(Traits):
     def check_edge(self, edge: Edge, dt: float) -> None:
         if edge.source_port in (VOLTAGE, ADAPTATION):
             raise TargetError(
-                f"{edge.origin}: on Loihi only spikes pass between neurons, and never a voltage.\n"
-                "Connect from the population or its spikes."
+                f"{edge.origin}: on Loihi only spikes pass between neurons, and never their "
+                f"{edge.source_port}.\nConnect from the population or its spikes."
             )
-        if isinstance(edge.synapse, Filter):
+        if joins_neurons(edge) and edge.synapse and not lags_of(edge.synapse):
             raise TargetError(
-                f"{edge.origin}: Loihi has no such filter.\nUse a low-pass or an alpha synapse."
+                f"{edge.origin}: between neurons Loihi has only low-pass filters, alone or in "
+                "series.\nUse such a synapse, or connect the populations' values."
             )
         if edge.synapse and edge.synapse.tau < dt * (1 - 1e-9):
             raise TargetError(
