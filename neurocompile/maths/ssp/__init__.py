@@ -9,15 +9,26 @@ from neurocompile.maths.ssp.algebra import (
     symbols,
     unbind,
 )
+from neurocompile.maths.ssp.density import Density
+from neurocompile.maths.ssp.memory import ObjectMemory, moments, recall, trajectory
+from neurocompile.maths.ssp.optimiser import Optimiser
+from neurocompile.maths.ssp.regression import Regression
 from neurocompile.maths.ssp.space import SspSpace
 
 __all__ = [
+    "Density",
+    "ObjectMemory",
+    "Optimiser",
+    "Regression",
     "SspSpace",
     "bind",
     "binding_matrix",
     "bundle",
     "inverse",
     "make_unitary",
+    "moments",
+    "recall",
     "symbols",
+    "trajectory",
     "unbind",
 ]

@@ -51,6 +51,12 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def not_negative(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < np.inf):
+        raise ModelError(f"{name} is {value!r}.\nUse a finite number from zero up.")
+    return float(value)
+
+
 def generator(seed: Any) -> np.random.Generator:
     return np.random.default_rng(whole("seed", seed, least=0, most=2**63))
 

@@ -55,14 +55,16 @@ class SspSpace:
         even: bool = True,
         seed: int = 0,
     ) -> Self:
-        """Similarity tends to a product of sincs, or to a Gaussian, of distance / length_scale.
+        """Similarity nears the "sinc", "gaussian" or "matern" kernel of distance / length_scale.
 
         Frequencies are spread evenly, or with `even=False` drawn independently.
         """
         dimensions = axes_of(domain)
         count = (checks.whole("size", size, least=3, most=MOST_SIZE) - 1) // 2
         if kernel not in layouts.KERNELS:
-            raise ModelError(f"there is no kernel {kernel!r}.\nUse {' or '.join(layouts.KERNELS)}.")
+            raise ModelError(
+                f"there is no kernel {kernel!r}.\nUse one of: {', '.join(layouts.KERNELS)}."
+            )
         rows = layouts.drawn(count, dimensions, kernel, even, checks.generator(seed))
         return cls.of(rows / as_lengths(length_scale, dimensions), domain, size)
 
@@ -93,6 +95,11 @@ class SspSpace:
     @property
     def dimensions(self) -> int:
         return len(self.domain)
+
+    @cached_property
+    def without_last_axis(self) -> "SspSpace":
+        """The pointers whose last coordinate is 0."""
+        return SspSpace(self.frequencies[:, :-1], self.domain[:-1], self.size)
 
     def fault(self) -> str | None:
         """What is wrong with its shapes and the way out, or None."""
@@ -156,6 +163,11 @@ class SspSpace:
 
     def encode(self, points: ArrayLike, slack: float = 0.0) -> Array:
         return from_phasors(self.phasors(self.as_points(points, slack)), self.size)
+
+    def assemble(self, phasors: ArrayLike) -> Array:
+        """Vectors from what a `.phasors` port gives: X and Y of each Fourier component."""
+        parts = np.ascontiguousarray(checks.as_vectors(phasors, 2 * len(self.frequencies)))
+        return from_phasors(parts.view(complex), self.size)
 
     def shift(self, offsets: ArrayLike) -> Array:
         """The vectors that move a pointer by these offsets when bound to it."""
