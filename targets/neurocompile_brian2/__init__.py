@@ -4,12 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from neurocompile_brian2.cache import clear_cache
     from neurocompile_brian2.target import Brian2
 
-__all__ = ["Brian2", "clear_cache"]
+__all__ = ["Brian2"]
 
-_MODULES = {"Brian2": "target", "clear_cache": "cache"}
+_MODULES = {"Brian2": "target"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,8 +11,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from neurocompile.cache import cached
 from neurocompile.errors import TargetError
-from neurocompile_brian2.cache import cached
 
 GENERATOR = Path(__file__).parent / "generator"
 
@@ -42,7 +42,8 @@ def program_for(structure: dict[str, Any]) -> Path:
         arguments = [*FLAGS, "-I.", f"-I{GENERATOR}", "unit.cpp", "-o", program.name]
         run(f"'{compiler}' could not build the model", command(compiler) + arguments, project)
 
-    return cached(hashlib.sha256((toolchain(compiler) + request).encode()).hexdigest()[:32], build)
+    key = hashlib.sha256((toolchain(compiler) + request).encode()).hexdigest()[:32]
+    return cached("brian2", key, build)
 
 
 @cache

@@ -5,31 +5,51 @@ from dataclasses import dataclass, replace
 from neurocompile.ir.neurons import Neuron
 from neurocompile.maths import neurons
 
+UNUSED = ""
+
 
 @dataclass(frozen=True)
 class NeuronModel:
-    constants: tuple[str, ...]  # its names for those of `Neuron.step_rule`; "" for one unused
+    """A run is given the constants of `Neuron.step_rule`. An export works them out in Brian2."""
+
+    title: str
+    about: str
+    parameters: dict[str, str]  # the neuron's own fields, each with its unit
+    constants: dict[str, str]  # in the order of `step_rule`, each in terms of the parameters
     state: dict[str, str]  # for each variable, the netlist's array of its values
     step: str  # from the current J to `spikes`: how many in this step, or the rate times dt
     current: str = "bias + drive"
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        return {name: rule for name, rule in self.constants.items() if name != rule}
 
     @property
     def statements(self) -> list[str]:
         return [f"J = {self.current}", *filter(None, map(str.strip, self.step.splitlines()))]
 
 
-# Integrated exactly, with spike times interpolated inside the step. `hold` is exp(r / tau_rc), for
-# a refractory time r still to come. `excess` is J - 1 where that is used, and 1 elsewhere, so
-# that it is safe to divide by.
+LEAKY = {"tau_rc": "second", "tau_ref": "second"}
+
 SPIKING_LIF = NeuronModel(
-    constants=("leak", "hold_at_spike", "min_voltage"),
+    title="LIF",
+    about="Leaky integrate and fire: tau_rc dv/dt = J - v, with a spike at v > 1 and then a\n"
+    "rest of tau_ref. It is integrated exactly, with spike times inside the step. Brian2's own\n"
+    "reset and refractory period would round those to the step, and so change the rates.\n"
+    "`hold` is exp(r / tau_rc), for a refractory time r still to come.",
+    parameters=LEAKY | {"min_voltage": "1"},
+    constants={
+        "leak": "exp(-dt / tau_rc)",
+        "hold_at_spike": "exp(tau_ref / tau_rc)",
+        "min_voltage": "min_voltage",
+    },
     state={"v": "voltage", "hold": "hold"},
     step="""
     held = clip(hold * leak, leak, inf)
-    level = J + (v - J) * clip(held, -inf, 1)
+    level = J + (v - J) * clip(held, -inf, 1)  # v decays only once the rest is over
     fired = level > 1
-    excess = int(fired) * (J - 1) + int(not fired)
-    since_crossing = (J - level) / excess
+    excess = int(fired) * (J - 1) + int(not fired)  # never zero
+    since_crossing = (J - level) / excess  # exp(-(the time since v was 1) / tau_rc)
     hold = int(fired) * hold_at_spike * since_crossing + int(not fired) * held
     v = int(not fired) * clip(level, min_voltage, inf)
     spikes = int(fired)
@@ -37,22 +57,50 @@ SPIKING_LIF = NeuronModel(
 )
 
 RATE_LIF = NeuronModel(
-    constants=("tau_rc_steps", "tau_ref_steps"),
+    title="RATE_LIF",
+    about="The steady rate of a leaky integrate-and-fire neuron. `spikes` is that rate times dt.",
+    parameters=LEAKY,
+    constants={"tau_rc_steps": "tau_rc / dt", "tau_ref_steps": "tau_ref / dt"},
     state={},
     step="""
     active = J > 1
-    excess = int(active) * (J - 1) + int(not active)
+    excess = int(active) * (J - 1) + int(not active)  # never zero
     spikes = int(active) / (tau_ref_steps + tau_rc_steps * log(1 + 1 / excess))
     """,
 )
 
-RATE_RELU = NeuronModel(("step_length",), {}, "spikes = clip(J, 0, inf) * step_length")
-RATE_SIGMOID = NeuronModel(("most_spikes",), {}, "spikes = most_spikes / (1 + exp(-J))")
-RATE_TANH = NeuronModel(("most_spikes",), {}, "spikes = most_spikes * tanh(J)")
+RATE_RELU = NeuronModel(
+    title="RELU",
+    about="Rectified linear: a rate of max(J, 0) Hz.",
+    parameters={},
+    constants={"step_length": "dt / second"},
+    state={},
+    step="spikes = clip(J, 0, inf) * step_length",
+)
+
+RATE_SIGMOID = NeuronModel(
+    title="SIGMOID",
+    about="A rate of 1 / (tau_ref (1 + exp(-J))).",
+    parameters={"tau_ref": "second"},
+    constants={"most_spikes": "dt / tau_ref"},
+    state={},
+    step="spikes = most_spikes / (1 + exp(-J))",
+)
+
+RATE_TANH = replace(
+    RATE_SIGMOID,
+    title="TANH",
+    about="A signed rate of tanh(J) / tau_ref.",
+    step="spikes = most_spikes * tanh(J)",
+)
 
 # In small statements, whose terms Brian2 cannot reorder: this neuron amplifies any rounding.
 IZHIKEVICH = NeuronModel(
-    constants=("step_in_ms", "a", "b", "c", "d"),
+    title="IZHIKEVICH",
+    about="Izhikevich's neuron, in mV and ms, by Euler's rule. `adaptation` is his u:\n"
+    "dv/dt = 0.04 v^2 + 5 v + 140 - u + J and du/dt = a (b v - u).",
+    parameters=dict.fromkeys("abcd", "1"),
+    constants={"step_in_ms": "1000 * dt / second"} | {name: name for name in "abcd"},
     state={"v": "voltage", "adaptation": "adaptation"},
     step="""
     slope = 0.04 * v
@@ -71,7 +119,11 @@ IZHIKEVICH = NeuronModel(
 )
 
 DISCRETE = NeuronModel(
-    constants=("subtracts", ""),
+    title="DISCRETE_LIF",
+    about="v[k] = keep v[k-1] + J[k]. At v > 1 it spikes, and v becomes 0 or, if it `subtracts`,\n"
+    "loses 1.",
+    parameters={"subtracts": "1"},
+    constants={"subtracts": "subtracts", UNUSED: UNUSED},
     state={"v": "voltage", "keep": "hold"},
     step="""
     level = keep * v + J
@@ -82,7 +134,10 @@ DISCRETE = NeuronModel(
 )
 
 DISCRETE_WITH_CURRENT = NeuronModel(
-    constants=("subtracts", "current_keep"),
+    title="DISCRETE_CUBA_LIF",
+    about=f"{DISCRETE.about} Its synaptic current J is kept in `adaptation`.",
+    parameters=DISCRETE.parameters | {"current_keep": "1"},
+    constants={"subtracts": "subtracts", "current_keep": "current_keep"},
     state=DISCRETE.state | {"adaptation": "adaptation"},
     step=f"adaptation = J{DISCRETE.step}",
     current="current_keep * adaptation + (bias + drive)",
@@ -90,8 +145,13 @@ DISCRETE_WITH_CURRENT = NeuronModel(
 
 
 def adapting(model: NeuronModel) -> NeuronModel:
+    padding = {} if "min_voltage" in model.constants else {UNUSED: UNUSED}
+    own = {"adaptation_kept": "1 - dt / tau_n", "adaptation_per_spike": "inc_n * second / tau_n"}
     return NeuronModel(
-        constants=(*(*model.constants, "")[:3], "adaptation_kept", "adaptation_per_spike"),
+        title=f"ADAPTIVE_{model.title}",
+        about=f"{model.about}\nIt adapts: J loses n, where tau_n dn/dt = inc_n activity - n.",
+        parameters=model.parameters | {"tau_n": "second", "inc_n": "1"},
+        constants=model.constants | padding | own,
         state=model.state | {"adaptation": "adaptation"},
         step=f"""{model.step}
         adaptation = adaptation_kept * adaptation + adaptation_per_spike * spikes""",
@@ -100,12 +160,16 @@ def adapting(model: NeuronModel) -> NeuronModel:
 
 
 def evenly_spaced(model: NeuronModel) -> NeuronModel:
-    """Each whole unit of voltage is a spike, so there may be several in a step."""
-    step = f"""{model.step}
-    charge = v + spikes
-    spikes = floor(charge)
-    v = charge - spikes"""
-    return replace(model, state=model.state | {"v": "voltage"}, step=step)
+    return replace(
+        model,
+        title=f"SPIKING_{model.title}",
+        about=f"{model.about}\nv sums that rate, and each whole unit of it is a spike.",
+        state=model.state | {"v": "voltage"},
+        step=f"""{model.step}
+        charge = v + spikes
+        spikes = floor(charge)
+        v = charge - spikes""",
+    )
 
 
 MODELS = {

@@ -180,7 +180,7 @@ def stages_of(netlist: Netlist, tile: int = 1) -> list[Stage]:
     def add_neurons(stage: NeuronStage) -> None:
         by_model: dict[str, list[Block]] = defaultdict(list)
         for block in stage.blocks:
-            by_model[model_of(block.neuron, netlist.dt).step].append(block)
+            by_model[model_of(block.neuron, netlist.dt).title].append(block)
         for blocks in by_model.values():
             stages.append(Fused(f"neurons_{len(stages)}", blocks, netlist.dt, tile))
 

@@ -12,9 +12,8 @@ from neurocompile.ir.graph import Graph
 from neurocompile.maths.htm import TemporalMemory
 from neurocompile.target import Target, Traits, one_of
 from neurocompile_brian2.build import program_for
-from neurocompile_brian2.cache import clear_cache
 from neurocompile_brian2.device import Brian2Device
-from neurocompile_brian2.export import export
+from neurocompile_brian2.export import Options, export
 from neurocompile_brian2.layer import Brian2Layer
 from neurocompile_brian2.stages import Fused, stages_of
 from neurocompile_brian2.tables import TILE, image_of
@@ -23,12 +22,18 @@ FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
 
 
 class Brian2(Target):
-    """`precision="fast"` steps the neurons in single precision."""
+    """`precision="fast"` steps the neurons in single precision. The rest shape an export."""
 
     traits = Traits(calls_python=True)
-    clear_cache = staticmethod(clear_cache)
 
-    def __init__(self, precision: str = "exact") -> None:
+    def __init__(
+        self,
+        precision: str = "exact",
+        form: str = "groups",
+        host: str = "refuse",
+        seconds: float = 10.0,
+    ) -> None:
+        self._export_options = Options(form, host, seconds)
         self.float_type = FLOAT_TYPES[one_of("precision", precision, list(FLOAT_TYPES))]
 
     def lower(self, circuit: Graph) -> "Brian2Executable":
@@ -38,7 +43,7 @@ class Brian2(Target):
         return Brian2Layer(memory, learns)
 
     def export(self, circuit: Graph, folder: Path) -> bool:
-        export(circuit, folder)
+        export(circuit, folder, self._export_options)
         return True
 
 

@@ -1,13 +1,11 @@
-import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
 
 import numpy as np
 import pytest
 
-from neurocompile.errors import TargetError
-from neurocompile_brian2 import Brian2, cache, clear_cache
+from neurocompile import clear_cache
+from neurocompile.errors import FileError, TargetError
+from neurocompile_brian2 import Brian2
 from neurocompile_brian2.build import program_for
 from neurocompile_brian2.generator.unit import vectorised
 from tests.brian2.circuits import assert_same, menagerie, menagerie_inputs, on_reference, relay
@@ -21,10 +19,6 @@ def empty_cache(tmp_path, monkeypatch):
 
 def program(circuit, **options):
     return program_for(Brian2(**options).lower(circuit).structure)
-
-
-def store(key, size=10):
-    return cache.cached(key, lambda path: path.write_bytes(bytes(size)))
 
 
 def test_a_new_seed_reuses_the_build_with_its_own_weights():
@@ -63,41 +57,8 @@ def test_a_failed_build_gives_its_cause_and_leaves_nothing(empty_cache, monkeypa
 def test_a_cache_that_cannot_be_made_is_named(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path / "file"))
-    with pytest.raises(TargetError, match="NEUROCOMPILE_CACHE"):
+    with pytest.raises(FileError, match="NEUROCOMPILE_CACHE"):
         Brian2().lower(relay())
-
-
-def test_builds_at_once_do_not_see_each_other(empty_cache):
-    both_started = Barrier(2, timeout=60)
-
-    def make(path):
-        with path.open("a") as file:
-            file.write("half,")
-            file.flush()
-            assert not (empty_cache / "key").exists()
-            both_started.wait()
-            file.write("whole")
-
-    with ThreadPoolExecutor() as pool:
-        entries = list(pool.map(cache.cached, ["key"] * 2, [make] * 2))
-    assert [entry.read_text() for entry in entries] == ["half,whole"] * 2
-
-
-def test_the_least_recently_used_go_first(empty_cache, monkeypatch):
-    monkeypatch.setattr(cache, "SIZE_LIMIT", 25)
-    for age, key in enumerate(["used", "idle"]):
-        os.utime(store(key), (age, age))
-    store("used")
-    store("new")
-    assert {path.name for path in empty_cache.iterdir()} == {"used", "new"}
-
-
-def test_killed_builds_are_swept_up_and_running_ones_are_not(empty_cache):
-    for name in (".killed", ".running"):
-        (empty_cache / name).mkdir(parents=True)
-    os.utime(empty_cache / ".killed", (0, 0))
-    clear_cache()
-    assert [path.name for path in empty_cache.iterdir()] == [".running"]
 
 
 def test_the_neuron_loop_is_rewritten_and_its_surroundings_are_not():
