@@ -10,6 +10,7 @@ from neurocompile.errors import InputError
 from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import FunctionOfTime, Signal, Sine, Steps, Table
+from neurocompile.ir.sizes import count_of, require_numbers
 from neurocompile.ir.spool import Spool
 from neurocompile.maths.arrays import Array, as_real
 
@@ -59,6 +60,7 @@ def is_constant(node: Input, data: Any) -> bool:
 
 def as_rows(node: Input, data: Any) -> Array:
     """Numbers of shape (rows, size), finite but for any gaps. Bytes stay bytes."""
+    require_numbers(node.origin, "its data", count_of(data), each=2, kind=InputError)
     try:
         is_bytes = isinstance(data, np.ndarray) and data.dtype in (bool, np.uint8, np.int8)
         rows = np.asarray(data) if is_bytes else as_real(data)

@@ -7,6 +7,7 @@ from typing import Any
 from neurocompile.errors import InputError, RunError
 from neurocompile.files import FilePath
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.sizes import require_fit
 from neurocompile.memory import within_memory
 from neurocompile.passes.rate_false_matches import require_active_columns
 from neurocompile.runtime.cut import TARGET, cut, needs_host
@@ -28,13 +29,15 @@ class Program:
         """`graph` is the declared model, and `circuit` what the passes made of it."""
         self.graph, self.circuit, self.settings = graph, circuit, settings
         target, self._context = settings.make_target(), settings.context()
+        require_fit(circuit)
         parts = cut(circuit) if needs_host(circuit, target.traits) else None
         held = parts.parts[TARGET] if parts else circuit
-        self.lowered = target.lower(held) if stored is None else target.revive(stored)
-        self._executable = (
-            Hosted(parts, self.lowered, target.lower_layer) if parts else self.lowered
-        )
-        self.layers = layer_facts(circuit, target, self.lowered.facts)
+        with within_memory(f"model '{graph.name}'", "Make it smaller"):
+            self.lowered = target.lower(held) if stored is None else target.revive(stored)
+            self._executable = (
+                Hosted(parts, self.lowered, target.lower_layer) if parts else self.lowered
+            )
+            self.layers = layer_facts(circuit, target, self.lowered.facts)
 
     @property
     def stored(self) -> Any:
