@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from neurocompile.errors import ModelError
 from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Neuron, ReLU, Sigmoid, Tanh
+from neurocompile.ir.sizes import PER_WEIGHT, count_of, require_numbers
 from neurocompile.ir.synapses import Lowpass, Synapse
 from neurocompile.ir.values import Box, Function, Origin, Uniform
 from neurocompile.ir.verify import require, require_finite
@@ -37,6 +38,7 @@ def caller() -> str:
 
 def as_numbers(origin: Origin, field: str, values: Any) -> Array:
     """A copy, so that later changes to the user's array leave the model alone."""
+    require_numbers(origin, field, count_of(values))
     try:
         return as_real(values.toarray() if issparse(values) else values).copy()
     except (TypeError, ValueError) as error:
@@ -75,6 +77,7 @@ def as_range(origin: Origin, bounds: Any, size: int) -> Box | None:
     """(low, high), each a number or one per dimension; a single number r stands for (-r, r)."""
     if bounds is None:
         return None
+    require_numbers(origin, "its range", size)
     is_single = isinstance(bounds, Real) or getattr(bounds, "shape", None) == ()
     pair = (-bounds, bounds) if is_single else bounds
     way_out = f"Give (low, high), each a number or {size} of them"
@@ -114,6 +117,7 @@ def as_transform(origin: Origin, transform: Any, size_out: int | None, size_in: 
     if issparse(transform):
         matrix = csr_array(transform, dtype=float, copy=True)
     else:
+        require_numbers(origin, "its transform", count_of(transform), PER_WEIGHT)
         numbers = as_numbers(origin, "its transform", 1.0 if transform is None else transform)
         require(numbers.ndim <= 2, origin, "its transform has too many axes", "Give a matrix")
         if numbers.ndim == 0:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import ModelError
 from neurocompile.ir.nodes import CURRENT, SPIKES, STATE, VALUE, VOLTAGE, Node
+from neurocompile.ir.sizes import require_numbers
 from neurocompile.maths.arrays import Indices, selection
 
 
@@ -92,6 +93,7 @@ class Port:
         if not sizes.get(port):
             ports = ", ".join(name for name, size in sizes.items() if size) or "nothing"
             raise ModelError(f"{self.node.origin} {verb} no {port}.\nIt {verb}: {ports}.")
+        require_numbers(self.node.origin, f"a connection of its {port}", sizes[port], each=100)
         entries: Indices = np.arange(sizes[port])
         for key in self.keys:
             try:

@@ -13,6 +13,7 @@ import numpy as np
 from neurocompile.errors import InputError, ModelError
 from neurocompile.ir.values import CODE, Box
 from neurocompile.maths.arrays import Array, Indices, as_real
+from neurocompile.memory import require_memory
 
 
 class Signal:
@@ -130,6 +131,7 @@ def noise_cycle(noise: Noise, dt: float, size: int) -> Array:
             f"noise up to {noise.high:g} Hz does not fit a period of {noise.period:g} s and a step "
             f"of {dt:g} s.\nKeep `high` between 1 / period and 1 / (2 dt)."
         )
+    require_memory(40 * length * size, f"noise of period {noise.period:g} s", "Shorten the period")
     real, imaginary = np.random.default_rng(noise.seed).standard_normal((2, harmonics, size))
     cycle = np.fft.irfft(np.vstack([np.zeros(size), real + 1j * imaginary]), length, axis=0)
     cycle *= noise.rms / np.sqrt(np.mean(cycle**2, axis=0))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from neurocompile.ir import sizes
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Sum
@@ -79,7 +80,7 @@ def meeting(arriving: list[Edge], leaving: list[Edge]) -> Iterator[tuple[Edge, E
 
 
 def joined(first: Edge, second: Edge) -> Edge:
-    product = second.reads @ first.transform
+    product = sizes.product(second.origin, second.reads, first.transform)
     declared_first = sorted(first.origins + second.origins, key=lambda o: o.kind != "connection")
     return replace(
         second,

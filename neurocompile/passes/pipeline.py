@@ -8,8 +8,10 @@ from threadpoolctl import ThreadpoolController
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.verify import verify
+from neurocompile.memory import within_memory
 from neurocompile.passes.add_hops import add_hops
 from neurocompile.passes.check_neurons import check_neurons
+from neurocompile.passes.check_sizes import check_sizes
 from neurocompile.passes.cluster_dimensions import cluster_dimensions
 from neurocompile.passes.compensate_delays import compensate_delays
 from neurocompile.passes.compensate_loops import compensate_loops
@@ -40,6 +42,7 @@ from neurocompile.target import Context, Pass, Target
 
 SIMPLIFY: list[Pass] = [
     prune_dead,
+    check_sizes,
     release_built,
     expand_filters,
     linearise_functions,
@@ -59,6 +62,7 @@ TO_NEURONS: list[Pass] = [
     imitate_input_filters,
     insert_filter_stages,
     cluster_dimensions,
+    check_sizes,  # again, now that it is known which neurons share dimensions
     infer_ranges,
     guard_ranges,
     integrate_loops,
@@ -99,5 +103,6 @@ def thread_pools() -> ThreadpoolController:
 
 
 def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
-    last = deque(stages(graph, passes, context), maxlen=1)
+    with within_memory(f"model '{graph.name}'", "Make it smaller"):
+        last = deque(stages(graph, passes, context), maxlen=1)
     return last[0][1] if last else graph
