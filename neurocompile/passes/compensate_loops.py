@@ -161,14 +161,17 @@ class Loop:
     def edges(self) -> Iterator[Edge]:
         for source, columns in self.places.items():
             origins = [edge.origins for edge in self.feedback if edge.source == source]
-            template = replace(self.feedback[0], source=source, function=None, argument=None)
+            template = replace(
+                self.feedback[0], source=source, function=None, argument=None, decoders=None
+            )
             template = replace(template, hops=self.hops, origins=(origins or [template.origins])[0])
             yield from self.spread(template, self.M[:, columns])
         for edge in self.arriving:
             if edge.target_port != VALUE:
                 yield replace(edge, synapse=self.realised[edge.target])
             elif edge not in self.feedback or edge.function:
-                fitted = self.advanced(edge) if edge in self.feedback else edge
+                is_open = edge in self.feedback and edge.decoders is None
+                fitted = self.advanced(edge) if is_open else edge
                 yield from self.spread(fitted, self.N[:, self.places[edge.target]] @ edge.transform)
 
     def spread(self, edge: Edge, transform: Array) -> Iterator[Edge]:
@@ -206,7 +209,11 @@ class Loop:
             if is_own and edge.function is None:
                 fed_back += x @ weights[:, members].T
                 weights[:, members] = 0
-            elif is_own and clusters[domains.cluster_of(edge.reads, clusters)] is members:
+            elif (
+                is_own
+                and edge.decoders is None
+                and clusters[domains.cluster_of(edge.reads, clusters)] is members
+            ):
                 fed_back += samples_of(edge.function) @ weights.T
                 continue
             is_shared |= weights.any(axis=1)

@@ -34,6 +34,7 @@ from neurocompile.passes.observe_blocks import observe_blocks
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.passes.rate_false_matches import rate_false_matches
 from neurocompile.passes.realise_filters import realise_filters
+from neurocompile.passes.redo_decoders import redo_decoders
 from neurocompile.passes.release_built import release_built
 from neurocompile.passes.sample_tuning import sample_tuning
 from neurocompile.passes.solve_currents import solve_currents
@@ -59,6 +60,7 @@ TO_NEURONS: list[Pass] = [
     lift_functions,
     expand_segments,
     check_neurons,
+    redo_decoders,
     imitate_input_filters,
     insert_filter_stages,
     cluster_dimensions,
