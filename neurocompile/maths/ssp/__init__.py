@@ -10,8 +10,10 @@ from neurocompile.maths.ssp.algebra import (
     unbind,
 )
 from neurocompile.maths.ssp.density import Density
+from neurocompile.maths.ssp.maps import RateMaps, gridness
 from neurocompile.maths.ssp.memory import ObjectMemory, moments, recall, trajectory
 from neurocompile.maths.ssp.optimiser import Optimiser
+from neurocompile.maths.ssp.paths import foraging_path, smooth_path
 from neurocompile.maths.ssp.regression import Regression
 from neurocompile.maths.ssp.space import SspSpace
 
@@ -19,15 +21,19 @@ __all__ = [
     "Density",
     "ObjectMemory",
     "Optimiser",
+    "RateMaps",
     "Regression",
     "SspSpace",
     "bind",
     "binding_matrix",
     "bundle",
+    "foraging_path",
+    "gridness",
     "inverse",
     "make_unitary",
     "moments",
     "recall",
+    "smooth_path",
     "symbols",
     "trajectory",
     "unbind",

@@ -1,0 +1,139 @@
+"""Place, grid, border and object-vector cells: neurons whose encoders are made of pointers.
+
+Each takes a pointer of the animal's position, and `tuning` as for a population. Intercepts are in
+shares of the strongest input that a cell of its kind gets.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurocompile.frontends.model import Model
+from neurocompile.frontends.ports import Port
+from neurocompile.ir.values import Origin
+from neurocompile.ir.verify import require, require_count, require_positive
+from neurocompile.library.space.arguments import origin_of, require_carries
+from neurocompile.maths.arrays import Array
+from neurocompile.maths.ssp import SspSpace, unbind
+from neurocompile.maths.ssp.algebra import from_phasors, normalised
+
+RATES, INTERCEPTS = (20.0, 40.0), (0.0, 0.4)
+# A pointer of several things has higher side lobes, which these keep under the threshold.
+VECTOR_INTERCEPTS = (0.45, 0.65)
+NEAREST = 0.25  # of the reach
+
+
+class Cells(NamedTuple):
+    population: Port
+    preferred: Array  # for each cell: a centre of its fields, or the vector from there to a thing
+
+
+def place_cells(
+    model: Model, name: str, pointer: Port, space: SspSpace, neurons: int, **tuning: Any
+) -> Cells:
+    """Each fires round one point of the domain."""
+    _, rng = begun(model, "place cells", name, pointer, space, neurons)
+    centres = rng.uniform(*space.domain.T, (neurons, space.dimensions))
+    return Cells(tuned(model, name, pointer, space.encode(centres), 1.0, tuning), centres)
+
+
+def grid_cells(
+    model: Model, name: str, pointer: Port, space: SspSpace, neurons: int, **tuning: Any
+) -> Cells:
+    """Each sees one module of a hexagonal space, and so fires on a lattice. Cell i has module i,
+    counted round."""
+    origin, rng = begun(model, "grid cells", name, pointer, space, neurons)
+    rows, corners = space.frequencies, space.dimensions + 1
+    is_hexagonal = not len(rows) % corners and np.allclose(
+        rows.reshape(-1, corners, space.dimensions).sum(axis=1) / np.abs(rows).max(), 0
+    )
+    require(is_hexagonal, origin, "its space has no modules", "Use nc.SspSpace.hexagonal(...)")
+    centres = rng.uniform(*space.domain.T, (neurons, space.dimensions))
+    is_seen = np.arange(len(rows)) // corners == np.arange(neurons)[:, None] % (
+        len(rows) // corners
+    )
+    encoders = from_phasors(space.phasors(centres) * is_seen, space.size, rest=0.0)
+    return Cells(
+        tuned(model, name, pointer, encoders, np.sqrt(2 * corners / space.size), tuning), centres
+    )
+
+
+def object_vector_cells(
+    model: Model,
+    name: str,
+    pointer: Port,
+    space: SspSpace,
+    neurons: int,
+    *,
+    objects: ArrayLike,
+    reach: float,
+    **tuning: Any,
+) -> Cells:
+    """Each fires where any of the points `objects` lies at its own vector, up to `reach` away."""
+    kind = "object-vector cells"
+    return vector_cells(model, kind, name, pointer, space, neurons, objects, reach, tuning)
+
+
+def border_cells(
+    model: Model,
+    name: str,
+    pointer: Port,
+    space: SspSpace,
+    neurons: int,
+    *,
+    wall: ArrayLike,
+    reach: float,
+    **tuning: Any,
+) -> Cells:
+    """Each fires in a band beside the region that the points `wall` cover, up to `reach` away."""
+    return vector_cells(model, "border cells", name, pointer, space, neurons, wall, reach, tuning)
+
+
+def vector_cells(
+    model: Model,
+    kind: str,
+    name: str,
+    pointer: Port,
+    space: SspSpace,
+    neurons: int,
+    points: ArrayLike,
+    reach: float,
+    tuning: dict[str, Any],
+) -> Cells:
+    """<phi(v), things (*) inv(phi(x))> is linear in phi(x), so the binding folds into encoders."""
+    origin, rng = begun(model, kind, name, pointer, space, neurons)
+    require_positive(origin, "reach", reach)
+    places = space.as_points(points).reshape(-1, space.dimensions)
+    require(len(places), origin, "it is given no points", "Give at least one")
+    # A cell whose fields all lie outside the domain would never fire, so vectors point outwards.
+    anchors = places[rng.integers(len(places), size=neurons)]
+    lengths = reach * rng.uniform(NEAREST, 1, (neurons, 1))
+    vectors = lengths * normalised(rng.standard_normal((neurons, space.dimensions)))
+    low, high = space.domain.T
+    vectors[(anchors - vectors < low) | (anchors - vectors > high)] *= -1
+    things = space.region(places)
+    peak = float(np.median(space.similarity(things, places)))
+    encoders, tuning = (
+        unbind(things, space.shift(vectors)),
+        {"intercepts": VECTOR_INTERCEPTS} | tuning,
+    )
+    return Cells(tuned(model, name, pointer, encoders, peak, tuning), vectors)
+
+
+def begun(
+    model: Model, kind: str, name: str, pointer: Port, space: SspSpace, neurons: int
+) -> tuple[Origin, np.random.Generator]:
+    origin = origin_of(kind, name, space)
+    require_carries(model, origin, "pointer", pointer, space.size)
+    require_count(origin, "neurons", neurons)
+    return origin, model.graph.random(f"{name} fields")
+
+
+def tuned(
+    model: Model, name: str, pointer: Port, encoders: Array, peak: float, tuning: dict[str, Any]
+) -> Port:
+    usual: dict[str, Any] = {"max_rates": RATES, "intercepts": INTERCEPTS, "radius": peak}
+    population = model.population(name, *encoders.shape, encoders=encoders, **usual | tuning)
+    model.connect(pointer, population)
+    return population
