@@ -14,13 +14,15 @@ if TYPE_CHECKING:
     from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Regular, ReLU, Sigmoid, Tanh
     from neurocompile.ir.synapses import Alpha, Filter, Lowpass
     from neurocompile.ir.temporal import Mixed, TemporalTuning
-    from neurocompile.library import signals
+    from neurocompile.library import signals, space
     from neurocompile.library.anomaly import anomaly_detector
     from neurocompile.library.delay import delay_network, fourier_network, window_readout
     from neurocompile.library.lmu import legendre_memory_unit
     from neurocompile.library.predictor import legendre_predictor
     from neurocompile.library.temporal import temporal_population, time_cells
+    from neurocompile.maths import ssp
     from neurocompile.maths.htm import formulas
+    from neurocompile.maths.ssp import SspSpace
     from neurocompile.nengo_backend.simulator import Simulator
     from neurocompile.runtime.check import check
     from neurocompile.runtime.compiler import compile
@@ -77,7 +79,11 @@ _HOMES = {
     "import_nir": "frontends.nir",
     "to_nir": "runtime.nir_export",
     "clear_cache": "cache",
+    "SspSpace": "maths.ssp",
+    "ssp": "maths.ssp",
+    "space": "library.space",
 }
+_MODULES = ("formulas", "signals", "space", "ssp")
 
 __all__ = [
     "BCM",
@@ -105,6 +111,7 @@ __all__ = [
     "RunError",
     "Sigmoid",
     "Simulator",
+    "SspSpace",
     "Stepper",
     "Tanh",
     "TargetError",
@@ -123,6 +130,8 @@ __all__ = [
     "load",
     "save",
     "signals",
+    "space",
+    "ssp",
     "sweep",
     "temporal_population",
     "time_cells",
@@ -136,7 +145,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'neurocompile' has no attribute {name!r}")
     home = import_module(f"neurocompile.{_HOMES[name]}")
-    globals()[name] = home if name in ("signals", "formulas") else getattr(home, name)
+    globals()[name] = home if name in _MODULES else getattr(home, name)
     return globals()[name]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from neurocompile.engine import anomaly, htm
+from neurocompile.engine import anomaly, htm, ssp
 from neurocompile.engine.periods import Periods
 from neurocompile.engine.pieces import Junction, Link, Piece, as_bit_rows, as_numbers
 from neurocompile.engine.process import Arrivals, LowerLayer, Process, Setting
@@ -14,7 +14,7 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.stateful import Stateful, recorded_type
 from neurocompile.target import State
 
-PROCESSES = htm.PROCESSES | anomaly.PROCESSES
+PROCESSES = htm.PROCESSES | anomaly.PROCESSES | ssp.PROCESSES
 
 
 @contextmanager

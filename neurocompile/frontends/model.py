@@ -13,6 +13,7 @@ from neurocompile.frontends.anomaly import AnomalyBuilder
 from neurocompile.frontends.inputs import as_signal
 from neurocompile.frontends.learning import LearningBuilder
 from neurocompile.frontends.ports import Port
+from neurocompile.frontends.ssp import SspBuilder
 from neurocompile.frontends.temporal import as_feedback, as_tuning
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import (
@@ -36,7 +37,7 @@ Range = tuple[ArrayLike, ArrayLike] | float
 Spread = tuple[float, float] | ArrayLike
 
 
-class Model(AnomalyBuilder, LearningBuilder):
+class Model(AnomalyBuilder, SspBuilder, LearningBuilder):
     """A model, in the user's own units. What is left open, the compiler chooses and reports."""
 
     def input(
