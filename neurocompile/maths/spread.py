@@ -7,6 +7,7 @@ look many times wider than it can ever be.
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, issparse
@@ -23,7 +24,7 @@ WORST_CASE_SHARE = 0.7
 # Up to this size, a dense matrix is many times quicker to work with.
 SMALL = 32
 
-Matrix = csr_array | Array
+Matrix: TypeAlias = csr_array | Array
 
 new_keys = count()
 

@@ -19,8 +19,8 @@ KEPT_SHARE = 0.5
 
 
 def compensate_delays(graph: Graph, context: Context) -> Graph:
-    refitted = {line for filters in feedback_filters(graph) for line in filters.items()}
-    refitted |= {(edge.target, edge.synapse) for edge in graph.edges if edge.is_fitted}
+    refitted = {(edge.target, edge.synapse) for edge in graph.edges if edge.is_fitted}
+    refitted.update(line for filters in feedback_filters(graph) for line in filters.items())
     lag: dict[str, float] = {}  # in steps, behind the ideal
     changed: dict[Edge, Edge] = {}
     notes: list[Note] = []

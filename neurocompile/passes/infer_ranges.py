@@ -76,7 +76,7 @@ def is_all_given(graph: Graph, context: Context) -> bool:
     return (
         context.is_literal
         and context.traits.has_arithmetic
-        and not (graph.all(Map) or graph.all(Stateful))
+        and not any(isinstance(node, Map | Stateful) for node in graph.nodes)
         and all(node.built for node in graph.all(Population))
         and all(edge.decoders is not None for edge in graph.edges if edge.function)
     )

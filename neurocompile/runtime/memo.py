@@ -47,11 +47,12 @@ def compiled(graph: Graph, settings: Settings, use_cache: bool = True) -> Progra
     split = passes.index(LAST_TO_CALL_CODE) + 1 if calls_code(graph) else 0
     sampled = run_passes(graph, passes[:split], context) if split else graph
     numbers = without_signals(sampled) if split else graph
-    key = digest((numbers, settings, source_stamp(type(target))))
+    key = digest((numbers, settings, source_stamp(inspect.getfile(type(target)))))
     program = recalled(key, graph, sampled, settings) or made(
         key, graph, sampled, settings, passes[split:]
     )
-    living[key], latest[:] = program, [program] * is_small(program)
+    if can_rebind(sampled, program.circuit):
+        living[key], latest[:] = program, [program] * is_small(program)
     return program
 
 
@@ -85,6 +86,12 @@ def recalled(key: str, graph: Graph, sampled: Graph, settings: Settings) -> Prog
     return Program(graph, with_code_of(sampled, circuit), settings, stored)
 
 
+def can_rebind(sampled: Graph, circuit: Graph) -> bool:
+    """Whether all its code came in as it is. A later pass may wrap code in a node of its own."""
+    holders = (node for node in circuit.nodes if isinstance(node, Host | Map))
+    return all(n.name in sampled and type(sampled[n.name]) is type(n) for n in holders)
+
+
 def with_code_of(sampled: Graph, circuit: Graph) -> Graph:
     code = {Host: "call", Map: "function", Input: "signal"}
     return circuit.with_changed(
@@ -99,7 +106,11 @@ def made(
 ) -> Program:
     began = time.perf_counter()
     program = Program(graph, run_passes(sampled, passes, settings.context()), settings)
-    if time.perf_counter() - began > WORTH_A_FILE and is_small(program):
+    if (
+        time.perf_counter() - began > WORTH_A_FILE
+        and is_small(program)
+        and can_rebind(sampled, program.circuit)
+    ):
         inputs = (replace(node, signal=None) for node in program.circuit.all(Input))
         circuit = program.circuit.with_changed(node for node in inputs if node.name in sampled)
         records = {"compiled": (circuit, program.stored)}
@@ -125,8 +136,10 @@ class Digester(pickle.Pickler):
         if isinstance(value, csr_array):
             return tuple, ((value.shape, value.data, value.indices, value.indptr),)
         if not isinstance(value, type) and is_dataclass(value):
-            names = stored_fields(type(value))
-            return tuple, ((type(value).__name__, *(getattr(value, name) for name in names)),)
+            kind: Any = type(value)
+            return tuple, (
+                (kind.__name__, *(getattr(value, name) for name in stored_fields(kind))),
+            )
         return NotImplemented
 
 
@@ -144,14 +157,14 @@ def digest(value: Any) -> str:
 
 
 @cache
-def source_stamp(target: type) -> str:
+def source_stamp(target_file: str) -> str:
     """Changes with the code of the compiler and of the target."""
-    folders = {Path(__file__).parents[1], Path(inspect.getfile(target)).parent}
+    folders = {Path(__file__).parents[1], Path(target_file).parent}
     own = [
         path
         for folder in folders
         if (folder / "__init__.py").exists()
         for path in folder.rglob("*.py")
     ]
-    paths = sorted({*own, Path(inspect.getfile(target))})
+    paths = sorted({*own, Path(target_file)})
     return digest([(str(path), path.stat().st_mtime_ns, path.stat().st_size) for path in paths])

@@ -79,3 +79,15 @@ def test_damaged_entry_is_made_again(monkeypatch, tmp_path):
     entry.write_bytes(b"damaged")
     memo.living.clear()
     np.testing.assert_array_equal(nc.compile(channel()).run(0.05)["y"], wanted)
+
+
+def test_code_inside_a_loop_without_neurons_still_runs(compiles):
+    def looped():
+        model = channel()
+        state = model.sum("state")
+        model.connect("u", state, synapse=0.01)
+        model.connect(state, state, function=lambda x: -(x**3), synapse=0.01)
+        model.connect(state, "a")
+        return model
+
+    np.testing.assert_array_equal(compiles(looped()), compiles(looped()))
