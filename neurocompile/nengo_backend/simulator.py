@@ -201,7 +201,7 @@ class Simulator:
 
     def __del__(self) -> None:
         if not getattr(self, "closed", True):
-            text = f"Simulator of {self.model.toplevel} was deallocated while open: close it."
+            text = f"Simulator of {self.model.label} was deallocated while open: close it."
             warnings.warn(text, ResourceWarning, stacklevel=1)
 
 
@@ -213,4 +213,7 @@ def as_nengo_error(kind: type[NengoException]) -> Iterator[None]:
     except Error as error:
         if isinstance(error, NengoException) or len(type(error).__bases__) > 1:
             raise
-        raise error_of_both(type(error), kind, str(error)) from error.__cause__
+        hint = "\nIn Nengo, nc.set_range(node, (low, high)) declares it." * (
+            "range=(" in str(error)
+        )
+        raise error_of_both(type(error), kind, f"{error}{hint}") from error.__cause__

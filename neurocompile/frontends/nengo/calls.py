@@ -100,10 +100,10 @@ class ProcessCall(StatefulCall):
         self, origin: Origin, process: nengo.Process, sizes: tuple[int, int], dt: float, seed: int
     ) -> None:
         self.origin, self.process, self.dt, self.seed = origin, process, dt, seed
-        self.size_in, self.size_out = sizes
+        self.size_in, self.size_out = self.sizes = sizes
 
     def reset(self) -> None:
-        arguments = (self.size_in,), (self.size_out,), self.dt
+        arguments = self.sizes[:1], self.sizes[1:], self.dt
         rng = np.random.RandomState(self.seed)
         with building(self.origin):
             first = self.process.make_state(*arguments, dtype=np.dtype(float))

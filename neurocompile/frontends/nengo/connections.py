@@ -16,6 +16,7 @@ from neurocompile.frontends.nengo.ensembles import Neurons
 from neurocompile.frontends.nengo.nodes import Nodes
 from neurocompile.frontends.nengo.parameters import (
     Parameters,
+    all_rules,
     is_decoded,
     is_solved_whole,
     reaches_neurons,
@@ -71,6 +72,9 @@ class Connections:
     def prepare(self, connection: nengo.Connection) -> None:
         """Add what it computes, and its rules, which other connections may end at."""
         rules = rules_of(connection, "decoders", "weights")
+        for rule in all_rules(connection):
+            if rule.modifies not in ("decoders", "weights", "encoders"):
+                raise BuildError(f"Unknown target {rule.modifies!r} of its learning rule.")
         is_dense = isinstance(connection.transform, Dense | NoTransform)
         if connection.learning_rule_type and not is_dense:
             raise NotImplementedError(

@@ -19,8 +19,10 @@ from neurocompile.frontends.nengo.wiring import Source, Terminal, Wiring
 from neurocompile.ir.graph import Note
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import CURRENT, SPIKES, Built, Host, Population, Sum, Tuning
-from neurocompile.ir.values import Origin, Uniform
+from neurocompile.ir.values import Box, Origin, Uniform
 from neurocompile.maths.arrays import Array
+
+BOUNDLESS = 1e12  # Nothing is known of what Python's neurons give.
 
 
 @dataclass(frozen=True)
@@ -128,6 +130,7 @@ def tuning_of(ensemble: nengo.Ensemble, built: BuiltEnsemble, neuron: Neuron) ->
 def add_hosted(wiring: Wiring, call: HostedNeurons, built: BuiltEnsemble, uses: Uses) -> Neurons:
     origin, count = call.origin, call.size_in
     sizes: dict[str, Any] = {"size_in": count, "size_out": call.size_out}
+    sizes["range"] = Box.unit(call.size_out).widened(BOUNDLESS)
     name = wiring.inner(origin, "neurons")
     given = wiring.add(Host(name=name, origin=origin, call=call, holds_neurons=True, **sizes))
     value = wiring.add(Sum(name=origin.name, origin=origin, size=built.encoders.shape[1]))

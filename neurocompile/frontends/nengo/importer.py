@@ -67,7 +67,7 @@ def translate(parameters: Parameters, run_seed: int) -> Imported:
             if ensemble.noise is not None and neurons.current is not neurons.value:
                 seed = seeds.seed_of(ensemble.noise, origin)
                 call = ProcessCall(origin, ensemble.noise, (0, ensemble.n_neurons), model.dt, seed)
-                noise = add_input(wiring, wiring.inner(origin, "noise"), call, None)
+                noise = add_input(wiring, wiring.inner(origin, "noise"), call)
                 wiring.connect(origin, noise, neurons.current)
     nodes = Nodes(wiring, parameters)
     connections = Connections(wiring, parameters, nodes, ensembles)

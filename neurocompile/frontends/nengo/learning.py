@@ -45,7 +45,7 @@ def as_rule(kind: Any) -> learning.Rule:
         if isinstance(kind, getattr(nengo, name)):
             return getattr(learning, name)(rate)
     raise BuildError(
-        f"the learning rule {type(kind).__name__} needs Nengo's own builder.\n"
+        f"the learning rule {type(kind).__name__} is not known.\n"
         "Use PES, RLS, BCM, Oja or Voja, or learn in a node."
     )
 

@@ -67,8 +67,8 @@ def first_states(ensemble: nengo.Ensemble, seed: int) -> list[dict[str, Any]]:
                 state[name] = np.array(value, float)
             elif not isinstance(value, np.random.RandomState):
                 raise BuildError(
-                    f"State '{name}' is of type '{type(value).__name__}'.\n"
-                    "Use an array or a RandomState."
+                    f"State '{name}' is of type '{type(value).__name__}'. "
+                    "Only arrays and RandomStates can be kept.\nUse one of those."
                 )
         states.append(state)
     return states

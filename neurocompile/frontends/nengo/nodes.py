@@ -20,9 +20,10 @@ class Nodes:
         self.wiring, self.origins, self.ranges = wiring, parameters.origins, Ranges(parameters)
         self.inlets: dict[nengo.Node, Terminal] = {}
         self.outlets: dict[nengo.Node, Terminal] = {}
+        network = parameters.network
         self._reaches = {
             node: reach_of(node.output)
-            for node in parameters.network.all_nodes
+            for node in network.all_nodes
             if callable(node.output) or isinstance(node.output, nengo.Process)
         }
         # Those that each may share state with.
@@ -30,6 +31,8 @@ class Nodes:
             node: [n for n, other in self._reaches.items() if n is not node and own.meets(other)]
             for node, own in self._reaches.items()
         }
+        self._read = {connection.pre_obj for connection in network.all_connections}
+        self._read |= {probe.obj for probe in network.all_probes}
         self._ticks: dict[nengo.Node, tuple[Terminal, Terminal]] = {}
 
     def add(self, node: nengo.Node) -> None:
@@ -40,8 +43,10 @@ class Nodes:
                 total = Sum(name=origin.name, origin=origin, size=node.size_in)
                 self.inlets[node] = self.outlets[node] = wiring.add(total)
         elif isinstance(output, nengo.Process):
-            seed = wiring.seed_of(output, origin)
-            self._add_call(node, ProcessCall(origin, output, sizes, wiring.dt, seed))
+            call = ProcessCall(origin, output, sizes, wiring.dt, wiring.seed_of(output, origin))
+            if node.size_in and node not in self._read:
+                call.size_out = 0  # A process has an output by default, though it may give none.
+            self._add_call(node, call)
         elif callable(output):
             self._add_call(node, Call(origin, output, *sizes))
         elif not nengo.utils.numpy.is_array_like(output):
@@ -51,10 +56,12 @@ class Nodes:
 
     def _add_call(self, node: nengo.Node, call: Call) -> None:
         wiring, origin, partners = self.wiring, call.origin, self._partners[node]
-        box = self.ranges.of_node(node)
-        if node.size_out and not (node.size_in or partners):
+        box = self.ranges.of_node(node) if call.size_out else Box.unit(0)
+        if call.size_out and not (node.size_in or partners):
             known = box if self._reaches[node].writes else None
-            self.outlets[node] = add_input(wiring, origin.name, call, known)
+            self.outlets[node] = add_input(
+                wiring, origin.name, call, known, self.ranges.declared(node)
+            )
             return
         if partners:
             text = f"is called in step with {self.origins[partners[0]].part}: they may share state"
@@ -80,10 +87,15 @@ class Nodes:
                 self.wiring.connect(origin, others_given, taken, delay=min(other.size_in, 1))
 
 
-def add_input(wiring: Wiring, name: str, call: Call, box: Box | None) -> Terminal:
+def add_input(
+    wiring: Wiring, name: str, call: Call, box: Box | None = None, promised: Box | None = None
+) -> Terminal:
     """`box` is the range of code that must not be tried out ahead of a run."""
     if isinstance(call, ProcessCall):
         signal = savable_signal(call) or Played(call, box)
     else:
         signal = Called(call, box)
-    return wiring.add(Input(name=name, origin=call.origin, size=call.size_out, signal=signal))
+    size = call.size_out
+    return wiring.add(
+        Input(name=name, origin=call.origin, size=size, signal=signal, range=promised)
+    )

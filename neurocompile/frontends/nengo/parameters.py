@@ -9,7 +9,7 @@ from typing import Any
 
 import nengo
 import numpy as np
-from nengo.builder import Model
+from nengo.builder import Builder, Model
 from nengo.builder.connection import (
     BuiltConnection,
     get_eval_points,
@@ -18,6 +18,7 @@ from nengo.builder.connection import (
 )
 from nengo.builder.ensemble import BuiltEnsemble, gen_eval_points, get_gain_bias
 from nengo.builder.network import seed_network
+from nengo.connection import LearningRule
 from nengo.dists import Distribution, get_samples
 from nengo.exceptions import BuildError
 from nengo.solvers import NoSolver
@@ -55,6 +56,9 @@ class Parameters:
                 self._add_decoding(probe)
         work = [(self._draw, ensemble) for ensemble in network.all_ensembles]
         work += [(self.solve, c) for c in (*network.all_connections, *self.decodings.values())]
+        for member in self.origins:
+            with building(self.origins[member]):
+                require_nengos_builders(member)
         progress.max_steps = len(work) + 1
         with progress, model.decoder_cache:
             for step, member in work:
@@ -83,8 +87,8 @@ class Parameters:
             encoders /= np.where(lengths > 0, lengths, np.nan)
         if np.isnan(encoders).any():
             raise BuildError(
-                "NaNs detected in its encoders.\n"
-                "Give each a length above zero, or set normalize_encoders=False."
+                "NaNs detected in its encoders, as when zero-length encoders are normalized.\n"
+                "Give each a direction, or set normalize_encoders=False."
             )
         gain, bias, max_rates, intercepts = get_gain_bias(ensemble, rng)
         scaled = encoders if is_direct(ensemble) else encoders * (gain / ensemble.radius)[:, None]
@@ -105,11 +109,12 @@ class Parameters:
             weights = transform if connection.has_weights else None
             return BuiltConnection(None, None, weights, connection.transform)
         if not isinstance(connection.transform, Dense | NoTransform):
-            raise BuildError(
-                f"a {type(connection.transform).__name__.lower()} transform on a decoded "
-                "connection is not supported.\nStart it from .neurons or from a node."
-            )
-        if isinstance(connection.solver, NoSolver):
+            kind = type(connection.transform).__name__.lower()
+            fault = f"a {kind} transform on a decoded connection is not supported"
+            if is_solved_whole(connection):
+                fault = f"Non-compositional solvers cannot solve for a {kind} transform"
+            raise BuildError(f"{fault}.\nUse a dense one, or start from .neurons or from a node.")
+        if isinstance(connection.solver, NoSolver) or has_own_builder(connection.solver):
             points, decoders, info = self.model.build(connection.solver, connection, rng)
             solution = Solution(sampled(connection, rng), decoders)
         else:
@@ -145,6 +150,30 @@ class Parameters:
     def encoders_of(self, connection: nengo.Connection) -> Array:
         """Current per unit of each dimension that a connection writes."""
         return self.model.params[connection.post_obj].scaled_encoders[:, connection.post_slice]
+
+
+def has_own_builder(part: Any) -> bool:
+    builder = next((Builder.builders[k] for k in type(part).__mro__ if k in Builder.builders), None)
+    return builder is not None and not builder.__module__.startswith("nengo.builder.")
+
+
+def require_nengos_builders(member: Any) -> None:
+    """A builder that the user registered makes Nengo's operators, which cannot be imported."""
+    fields = "neuron_type", "noise", "output", "synapse", "transform"
+    parts = [member, *(getattr(member, field, None) for field in fields)]
+    if isinstance(member, nengo.Connection):
+        parts += [rule.learning_rule_type for rule in all_rules(member)]
+    if part := next(filter(has_own_builder, parts), None):
+        raise BuildError(
+            f"{type(part).__name__} has a builder of its own, whose operators only Nengo can run.\n"
+            "Use one of Nengo's types, or put its Python in a node."
+        )
+
+
+def all_rules(connection: nengo.Connection) -> list[LearningRule]:
+    rules = connection.learning_rule or []
+    rules = list(rules.values()) if isinstance(rules, dict) else rules
+    return rules if isinstance(rules, list) else [rules]
 
 
 def is_direct(member: Any) -> bool:

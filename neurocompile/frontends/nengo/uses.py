@@ -7,6 +7,7 @@ from typing import Any
 import nengo
 import networkx as nx
 import numpy as np
+from nengo.builder.ensemble import BuiltEnsemble
 from nengo.connection import LearningRule
 from nengo.ensemble import Neurons
 
@@ -14,6 +15,7 @@ from neurocompile.frontends.nengo.ensembles import Uses
 from neurocompile.frontends.nengo.neurons import amplitude_of
 from neurocompile.frontends.nengo.parameters import (
     Parameters,
+    all_rules,
     is_decoded,
     is_default,
     is_solved_whole,
@@ -36,7 +38,7 @@ RETUNABLE = (
 
 def find_uses(parameters: Parameters) -> dict[nengo.Ensemble, Uses]:
     network = parameters.network
-    bound = {ensemble for ensemble in network.all_ensembles if not is_retunable(ensemble)}
+    bound = {e for e in network.all_ensembles if not is_retunable(e, parameters.model.params[e])}
     for connection in parameters.solutions:
         bound.update(map(owner_of, bound_by(connection, parameters)))
     states: dict[Any, dict[str, None]] = defaultdict(dict)
@@ -70,13 +72,10 @@ def owner_of(end: Any) -> Any:
 
 def rules_of(connection: nengo.Connection, *modified: str) -> list[LearningRule]:
     """Those that change any of these: "decoders", "weights", "encoders"."""
-    rules = connection.learning_rule or []
-    rules = list(rules.values()) if isinstance(rules, dict) else rules
-    rules = rules if isinstance(rules, list) else [rules]
-    return [rule for rule in rules if rule.modifies in modified]
+    return [rule for rule in all_rules(connection) if rule.modifies in modified]
 
 
-def is_retunable(ensemble: nengo.Ensemble) -> bool:
+def is_retunable(ensemble: nengo.Ensemble, built: BuiltEnsemble) -> bool:
     """Whether a tuning says all that the user asked of its neurons."""
     kind = ensemble.neuron_type
     is_spaced = type(kind) is nengo.RegularSpiking and amplitude_of(kind) == 1
@@ -85,6 +84,8 @@ def is_retunable(ensemble: nengo.Ensemble) -> bool:
         type(curve) in RETUNABLE
         and not (kind.initial_state or curve.initial_state)
         and ensemble.gain is None
+        and built.intercepts.max() < 1
+        and built.max_rates.min() > 0
         and ensemble.noise is None
         and ensemble.normalize_encoders
         and is_default(ensemble, "eval_points")
