@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+SUITE_VENV ?= .venv-nengo
+TARGET ?= reference
+SUITE = $(SUITE_VENV)/bin/python -m pytest -q -c tests/nengo_suite/$(TARGET).ini
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint benchmarks nengo-suite nengo-quick
 
 # A spiking delay network on Loihi cores. It writes out.csv and out.png.
 demo: $(VENV)/installed
@@ -21,6 +24,19 @@ benchmarks: $(VENV)/installed
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.loihi_speed
+
+# Nengo's own tests, run against nc.Simulator. TARGET is reference or loihi.
+nengo-suite: $(SUITE_VENV)/installed
+	$(SUITE) --pyargs nengo
+
+nengo-quick: $(SUITE_VENV)/installed
+	$(SUITE) -m "not slow" --pyargs @tests/nengo_suite/quick.txt
+
+# They need an older pytest than the project's tests use.
+$(SUITE_VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(SUITE_VENV)
+	$(SUITE_VENV)/bin/python -m pip install --quiet --editable '.[nengo-suite]'
+	touch $@
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -8,6 +8,7 @@ from neurocompile.errors import Error, FileError, InputError, ModelError, RunErr
 if TYPE_CHECKING:
     from neurocompile.cache import clear_cache
     from neurocompile.frontends.model import Model
+    from neurocompile.frontends.nengo.ranges import set_range
     from neurocompile.frontends.nir import import_nir
     from neurocompile.frontends.options import with_options
     from neurocompile.ir.learning import BCM, PES, RLS, LegendrePredictor, Oja, Voja

@@ -26,6 +26,7 @@ from neurocompile.passes.imitate_filters import imitate_faster_filters, imitate_
 from neurocompile.passes.infer_ranges import infer_ranges
 from neurocompile.passes.insert_filter_stages import insert_filter_stages
 from neurocompile.passes.integrate_loops import integrate_loops
+from neurocompile.passes.keep_unit_radii import keep_unit_radii
 from neurocompile.passes.lift_functions import lift_functions
 from neurocompile.passes.linearise_functions import linearise_functions
 from neurocompile.passes.measure_streams import measure_streams
@@ -59,6 +60,7 @@ SIMPLIFY: list[Pass] = [
 TO_NEURONS: list[Pass] = [
     lift_functions,
     expand_segments,
+    keep_unit_radii,
     check_neurons,
     redo_decoders,
     imitate_input_filters,
