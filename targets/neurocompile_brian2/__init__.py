@@ -1,14 +1,15 @@
-"""The Brian2 target: a circuit as one fused Brian2 model, built as C++ or kept as a script."""
+"""The Brian2 target: a circuit as one fused Brian2 model, as C++ or CUDA, or kept as a script."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from neurocompile_brian2.cuda import Brian2Cuda
     from neurocompile_brian2.target import Brian2
 
-__all__ = ["Brian2"]
+__all__ = ["Brian2", "Brian2Cuda"]
 
-_MODULES = {"Brian2": "target"}
+_MODULES = {"Brian2": "target", "Brian2Cuda": "cuda"}
 
 
 def __getattr__(name: str) -> Any:

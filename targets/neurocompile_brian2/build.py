@@ -1,4 +1,4 @@
-"""From the structure of a model to a program: Brian2 writes the C++, and the compiler builds it."""
+"""From the structure of a model to a program: Brian2 writes the code, and a compiler builds it."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 import sys
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,68 +19,99 @@ GENERATOR = Path(__file__).parent / "generator"
 
 # No -ffast-math, and no fused multiply-add: neurons round as they do on the reference engine.
 FLAGS = (
-    *(
-        "-std=c++17",
-        "-O2",
-        "-fpeel-loops",
-        "-march=native",
-        "-fopenmp-simd",
-        "-fwhole-program",
-        "-w",
-    ),
-    *("-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off"),
+    *("-std=c++17", "-O2", "-fpeel-loops", "-march=native", "-fopenmp-simd", "-fwhole-program"),
+    *("-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off", "-w"),
 )
 
 
-def program_for(structure: dict[str, Any]) -> Path:
-    """The built program, from the cache if it is there."""
-    compiler, request = os.environ.get("CXX") or "c++", json.dumps(structure)
+@dataclass(frozen=True)
+class Toolchain:
+    """Brian2's C++ device, and the compiler that CXX names."""
 
-    def build(program: Path) -> None:
-        project = program.parent
-        generate = [sys.executable, "-m", f"{__package__}.generator"]
-        run("Brian2 could not generate C++", generate, project, request)
-        arguments = [*FLAGS, "-I.", f"-I{GENERATOR}", "unit.cpp", "-o", program.name]
-        run(f"'{compiler}' could not build the model", command(compiler) + arguments, project)
+    target: str = "brian2"
+    parallel: bool = False  # whether it takes the kernels that are written for a GPU
 
-    key = hashlib.sha256((toolchain(compiler) + request).encode()).hexdigest()[:32]
-    return cached("brian2", key, build)
+    device = "cpp"
+    unit = "unit.cpp"
+    packages = ("brian2",)
+    needs = (
+        "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17: name another compiler in "
+        "the variable CXX, or use target 'reference'."
+    )
+
+    @property
+    def compiler(self) -> str:
+        return os.environ.get("CXX") or "c++"
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return FLAGS
+
+    @property
+    def self_description(self) -> tuple[str, ...]:
+        """A dry run shows the compiler's version, and what "native" means on this processor."""
+        return *FLAGS, "-###", "-E", "-x", "c++", os.devnull
+
+    @property
+    def builds_ahead(self) -> bool:
+        """Whether to build when compiling, so that a missing compiler is found then."""
+        return True
+
+    def runnable(self, structure: dict[str, Any]) -> Path:
+        return self.program_for(structure)
+
+    def program_for(self, structure: dict[str, Any]) -> Path:
+        """The built program, from the cache if it is there."""
+        request = json.dumps(structure | {"device": self.device, "parallel": self.parallel})
+
+        def build(program: Path) -> None:
+            generate = [sys.executable, "-m", f"{__package__}.generator"]
+            self.run("Brian2 could not generate its code", generate, program.parent, request)
+            folders = (f"-I{folder}" for folder in (".", GENERATOR, GENERATOR / "parallel"))
+            arguments = [
+                *command(self.compiler),
+                *self.flags,
+                *folders,
+                self.unit,
+                "-o",
+                program.name,
+            ]
+            self.run(f"'{self.compiler}' could not build the model", arguments, program.parent)
+
+        everything = [fingerprint(self, self.compiler), *self.flags, request]
+        key = hashlib.sha256("\n".join(everything).encode()).hexdigest()[:32]
+        return cached("brian2", key, build)
+
+    def run(self, failure: str, arguments: list[str], folder: Path, text: str = "") -> str:
+        """Give what the program wrote."""
+        done = subprocess.run(
+            arguments, cwd=folder, input=text, capture_output=True, text=True, errors="replace"
+        )
+        if done.returncode:
+            lines = done.stderr.strip().splitlines() or [f"it ended with status {done.returncode}"]
+            cause = next((line for line in lines if "error:" in line.lower()), lines[-1]).strip()
+            raise TargetError(f"target '{self.target}': {failure} ({cause}).\n{self.needs}")
+        return done.stdout + done.stderr
 
 
 @cache
-def toolchain(compiler: str) -> str:
-    """All but the structure that shapes a build."""
+def fingerprint(toolchain: Toolchain, compiler: str) -> str:
+    """All but the structure and the flags that shapes a build."""
+    lack = f"target '{toolchain.target}' cannot"
     try:
-        # A dry run shows the compiler's version, and what "native" means on this processor.
-        dry_run = [*command(compiler), *FLAGS, "-###", "-E", "-x", "c++", os.devnull]
-        plan = run(f"'{compiler}' does not work as a C++17 compiler", dry_run, Path("/"))
+        releases = [version(package) for package in toolchain.packages]
+        arguments = [*command(compiler), *toolchain.self_description]
+        plan = toolchain.run(f"'{compiler}' does not work as its compiler", arguments, Path("/"))
+    except ImportError as error:
+        raise TargetError(f"{lack} find the package {error.name}.\n{toolchain.needs}") from error
     except (OSError, ValueError) as error:
-        raise TargetError(
-            f"target 'brian2' needs a C++ compiler, and cannot run '{compiler}'.\n"
-            "Install g++ or clang++, name yours in the variable CXX, or use target 'reference'."
-        ) from error
-    sources = [path.read_text() for path in sorted(GENERATOR.iterdir()) if path.is_file()]
-    return "\n".join([compiler, plan, version("brian2"), *sources])
+        raise TargetError(f"{lack} run the compiler '{compiler}'.\n{toolchain.needs}") from error
+    sources = sorted(path for path in GENERATOR.rglob("*") if path.suffix in (".py", ".h"))
+    return "\n".join([compiler, plan, *releases, *(path.read_text() for path in sources)])
 
 
 def command(compiler: str) -> list[str]:
-    """CXX may hold arguments, as in "ccache g++"."""
+    """It may hold arguments, as in "ccache g++"."""
     program, *arguments = shlex.split(compiler)
     # It runs in another folder, so a relative path has to be resolved here.
     return [str(Path(program).absolute()) if os.sep in program else program, *arguments]
-
-
-def run(failure: str, arguments: list[str], folder: Path, text: str = "") -> str:
-    """Give what the program wrote on standard error."""
-    done = subprocess.run(
-        arguments, cwd=folder, input=text, capture_output=True, text=True, errors="replace"
-    )
-    if done.returncode:
-        lines = done.stderr.strip().splitlines() or [f"it ended with status {done.returncode}"]
-        cause = next((line for line in lines if "error:" in line.lower()), lines[-1]).strip()
-        raise TargetError(
-            f"target 'brian2': {failure} ({cause}).\n"
-            "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17: name another compiler "
-            "in the variable CXX, or use target 'reference'."
-        )
-    return done.stderr

@@ -9,7 +9,7 @@ from neurocompile.maths.arrays import Indices
 from neurocompile.maths.htm import TemporalMemory
 from neurocompile.maths.htm.bits import as_bits, copied
 from neurocompile.maths.htm.layer import APICAL, BASAL
-from neurocompile_brian2.build import program_for
+from neurocompile_brian2.build import Toolchain
 from neurocompile_brian2.pool import Pool, Rewiring
 from neurocompile_brian2.process import Process
 
@@ -19,8 +19,8 @@ FEWEST_UNITS, GROWTH = 4096, 4
 
 
 class Brian2Layer:
-    def __init__(self, memory: TemporalMemory, learns: bool) -> None:
-        self._memory, self._learns = memory, learns
+    def __init__(self, memory: TemporalMemory, learns: bool, toolchain: Toolchain) -> None:
+        self._memory, self._learns, self._toolchain = memory, learns, toolchain
         self._parameters = parameters = memory.parameters
         threshold = parameters.activation_threshold
         # The lowered threshold applies only with learning off.
@@ -69,7 +69,7 @@ class Brian2Layer:
         parameters, room = self._parameters, 2 if self._learns else 1
         self._capacity = {zone: capacity(room * pool.extent) for zone, pool in self._pools.items()}
         sizes = {"columns": parameters.columns, "cells": parameters.total_cells, **self._capacity}
-        self.process = Process(program_for({"kind": "layer", "float_type": "float64", **sizes}))
+        self.process = Process(self._toolchain.runnable(structure_of(**sizes)))
         numbers: dict[str, Any] = {
             "cells.column": np.arange(parameters.total_cells) // parameters.cells,
             "cells.lowest_rank": APICAL if parameters.apical_mode == "depolarise" else BASAL,
@@ -113,6 +113,10 @@ class Brian2Layer:
             spikes.append(reply[1:end])
             reply = reply[end:]
         return spikes
+
+
+def structure_of(**sizes: int) -> dict[str, Any]:
+    return {"kind": "layer", "float_type": "float64", **sizes}
 
 
 def capacity(needed: int) -> int:

@@ -1,4 +1,4 @@
-"""A netlist as the stages of the Brian2 model, for the device and the export alike."""
+"""A netlist as the stages of the Brian2 model."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Port:
 
     @property
     def structure(self) -> dict[str, Any]:
-        return {"kind": self.name, "name": self.name}
+        return {"kernel": self.name.title(), "name": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Linear:
 
     @property
     def structure(self) -> dict[str, Any]:
-        return {"kind": "linear", "name": self.name}
+        return {"kernel": "Linear", "name": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Calls:
 
     @property
     def structure(self) -> dict[str, Any]:
-        return {"kind": "kernel", "kernel": "Calls", "name": self.name}
+        return {"kernel": "Calls", "name": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Product:
 
     @property
     def structure(self) -> dict[str, Any]:
-        return {"kind": "kernel", "kernel": "Plastic", "name": self.name}
+        return {"kernel": "Plastic", "name": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Learning:
 
     @property
     def structure(self) -> dict[str, Any]:
-        return {"kind": "kernel", "kernel": type(self.lesson.rule).__name__, "name": self.name}
+        return {"kernel": type(self.lesson.rule).__name__, "name": self.name}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,6 @@ class Fused:
         equations = [f"{name} : 1" for name in ("bias", "drive", "spikes", *self.model.state)]
         equations += [f"{name} : 1 {flags}" for name in self.model.constants if name]
         return {
-            "kind": "neurons",
             "name": self.name,
             "size": int(self.widths.sum()),
             "equations": "\n".join(equations),
@@ -160,7 +159,7 @@ def padded(places: Indices, tile: int) -> Indices:
     return np.concatenate([places, np.full((-len(places) % tile, *places.shape[1:]), ABSENT)])
 
 
-def stages_of(netlist: Netlist, tile: int = 1) -> list[Stage]:
+def stages_of(netlist: Netlist, tile: int) -> list[Stage]:
     """One step's work, in order. Stages are named by their position, never by the user."""
     stages: list[Stage] = []
     is_spike = np.zeros(netlist.size, bool)

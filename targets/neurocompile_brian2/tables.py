@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 from neurocompile.engine.linear import WIDE_FAN, bands_of
 from neurocompile.engine.netlist import ABSENT, PlasticStage
 from neurocompile.maths.arrays import Array, Indices
+from neurocompile_brian2 import parallel_tables
 from neurocompile_brian2.stages import Calls, Fused, Learning, Linear, Product, Stage, padded
 
-# As in kernels.h.
+# As in layouts.h and kernels.h.
 TILE = 16
 MANY_OUTPUTS = 12
 
@@ -44,19 +45,19 @@ class Image(NamedTuple):
     shares: list[Share]
 
 
-def image_of(stages: list[Stage], signals: int, float_type: type) -> Image:
+def image_of(stages: list[Stage], signals: int, float_type: type, parallel: bool) -> Image:
     image = Image({}, [Share("signals.x", "signals", np.arange(signals), np.float64)])
     for stage in stages:
-        image.fixed.update(fixed_tables(stage, float_type))
+        image.fixed.update(fixed_tables(stage, float_type, parallel))
         if isinstance(stage, Fused):
-            image.shares.extend(shares(stage, float_type))
+            image.shares.extend(shares(stage, float_type, parallel))
     return image
 
 
-def fixed_tables(stage: Stage, float_type: type) -> Tables:
+def fixed_tables(stage: Stage, float_type: type, parallel: bool) -> Tables:
     """The arrays of a stage that never change, by their names on the device."""
     if isinstance(stage, Fused):
-        tables = block_tables(stage)
+        tables = parallel_tables.block_tables(stage) if parallel else block_tables(stage)
         tables |= {name: values.astype(float_type) for name, values in stage.constants.items()}
     elif isinstance(stage, Calls):
         tables = {
@@ -73,7 +74,7 @@ def fixed_tables(stage: Stage, float_type: type) -> Tables:
     else:
         tables = {"places": stage.places}
         if isinstance(stage, Linear):
-            tables |= linear_tables(stage)
+            tables |= parallel_tables.linear_tables(stage) if parallel else linear_tables(stage)
     return {f"{stage.name}.{name}": table for name, table in tables.items()}
 
 
@@ -134,12 +135,12 @@ def line_tables(name: str, places: Indices, matrix: csr_array) -> Tables:
     }
 
 
-def shares(stage: Fused, float_type: type) -> Iterator[Share]:
+def shares(stage: Fused, float_type: type, parallel: bool) -> Iterator[Share]:
     """The arrays of a fused group that steps or writes can change."""
     encoders, decoders = [], []
     for block in stage.blocks:
         encoders.append(in_tiles(block.encoder_places))
-        if len(block.writes) < MANY_OUTPUTS:
+        if parallel or len(block.writes) < MANY_OUTPUTS:
             decoders.append(padded(block.decoder_places, TILE).T.ravel())
         else:
             decoders.append(in_tiles(block.decoder_places.T))

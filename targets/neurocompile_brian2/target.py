@@ -11,7 +11,7 @@ from neurocompile.engine.schedule import schedule
 from neurocompile.ir.graph import Graph
 from neurocompile.maths.htm import TemporalMemory
 from neurocompile.target import Target, Traits, one_of
-from neurocompile_brian2.build import program_for
+from neurocompile_brian2.build import Toolchain
 from neurocompile_brian2.device import Brian2Device
 from neurocompile_brian2.export import Options, export
 from neurocompile_brian2.layer import Brian2Layer
@@ -33,14 +33,15 @@ class Brian2(Target):
         host: str = "refuse",
         seconds: float = 10.0,
     ) -> None:
+        self.toolchain = Toolchain()
         self._export_options = Options(form, host, seconds)
         self.float_type = FLOAT_TYPES[one_of("precision", precision, list(FLOAT_TYPES))]
 
     def lower(self, circuit: Graph) -> "Brian2Executable":
-        return Brian2Executable(schedule(circuit), self.float_type)
+        return Brian2Executable(schedule(circuit), self.float_type, self.toolchain)
 
     def lower_layer(self, memory: TemporalMemory, learns: bool) -> Brian2Layer:
-        return Brian2Layer(memory, learns)
+        return Brian2Layer(memory, learns, self.toolchain)
 
     def export(self, circuit: Graph, folder: Path) -> bool:
         export(circuit, folder, self._export_options)
@@ -48,10 +49,10 @@ class Brian2(Target):
 
 
 class Brian2Executable:
-    def __init__(self, netlist: Netlist, float_type: type) -> None:
-        self.netlist = netlist
+    def __init__(self, netlist: Netlist, float_type: type, toolchain: Toolchain) -> None:
+        self.netlist, self.toolchain = netlist, toolchain
         self.stages = stages_of(netlist, TILE)
-        self.image = image_of(self.stages, netlist.size, float_type)
+        self.image = image_of(self.stages, netlist.size, float_type, toolchain.parallel)
         # All that the generator is told: sizes and kinds, and no weights or names.
         self.structure = {
             "kind": "circuit",
@@ -59,8 +60,8 @@ class Brian2Executable:
             "signals": netlist.size,
             "stages": [stage.structure for stage in self.stages],
         }
-        # Build now, so that a missing compiler is found when compiling.
-        program_for(self.structure)
+        if toolchain.builds_ahead:
+            toolchain.program_for(self.structure)
 
     @property
     def facts(self) -> Mapping[str, Any]:
@@ -68,4 +69,5 @@ class Brian2Executable:
 
     def start(self) -> Brian2Device:
         # Ask again, since the cache may have dropped it.
-        return Brian2Device(program_for(self.structure), self.netlist, self.stages, self.image)
+        program = self.toolchain.runnable(self.structure)
+        return Brian2Device(program, self.netlist, self.stages, self.image)

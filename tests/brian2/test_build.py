@@ -6,7 +6,7 @@ import pytest
 from neurocompile import clear_cache
 from neurocompile.errors import FileError, TargetError
 from neurocompile_brian2 import Brian2
-from neurocompile_brian2.build import program_for
+from neurocompile_brian2.build import Toolchain
 from neurocompile_brian2.generator.unit import vectorised
 from tests.brian2.circuits import assert_same, menagerie, menagerie_inputs, on_reference, relay
 
@@ -18,7 +18,7 @@ def empty_cache(tmp_path, monkeypatch):
 
 
 def program(circuit, **options):
-    return program_for(Brian2(**options).lower(circuit).structure)
+    return Toolchain().program_for(Brian2(**options).lower(circuit).structure)
 
 
 def test_a_new_seed_reuses_the_build_with_its_own_weights():

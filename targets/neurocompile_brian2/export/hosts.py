@@ -1,6 +1,7 @@
 """What an export cannot hold: it is refused by name, or left as an input on request."""
 
 from dataclasses import replace
+from typing import Any
 
 from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
@@ -75,7 +76,7 @@ def with_inputs_for_hosts(circuit: Graph) -> tuple[Graph, dict[str, str]]:
         if source := hosted.get(edge.source):
             if (key := (edge.source, port := edge.source_port)) not in stand_ins:
                 name = free(source.name if len(source.outputs) == 1 else f"{source.name}.{port}")
-                bounds = (
+                bounds: dict[str, Any] = (
                     {"range": source.range, "limits": source.limits}
                     if isinstance(source, Host)
                     else {}

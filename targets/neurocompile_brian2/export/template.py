@@ -175,7 +175,7 @@ def checked_probes(network: b2.Network, checks: dict) -> dict:
                 f"{rows[place]:.4g}, and its neurons saturate. Declare a range that holds it, and "
                 "export again"
             )
-    probes = {}
+    probes: dict = {}
     for name, (monitor, own, kind) in PROBES.items():
         if not np.isfinite(rows := recorded(monitor, own)).all():
             raise ValueError(f"probe {name!r} grew without bound. Make the loop to it stable")

@@ -1,16 +1,7 @@
-// The wiring of the model, as functions that Brian2 calls once a step. tables.py lays out the
-// arrays that drive them. `real` is the float type of the neurons; signals are always double.
-
-#include <algorithm>
-#include <cstring>
+// The wiring of the model, as kernels that run once a step. tables.py lays out their arrays.
 
 namespace nc {
 
-using Index = std::int64_t;
-constexpr Index ABSENT = -1;
-
-// Blocks are padded to whole tiles of neurons, so that their loops have no remainder.
-constexpr Index TILE = 16;
 constexpr Index MANY_OUTPUTS = 12;
 
 // The widest vectors that this processor has.
@@ -75,27 +66,6 @@ inline void add_scaled(double* into, double factor, const double* values, Index 
     for (Index i = 0; i < length; i++) into[i] += factor * values[i];
 }
 
-struct Stage {
-    std::string name;
-    double* signals = static_cast<double*>(arrays["signals.x"].data);
-
-    template <class Item>
-    Item* array(const char* field) const {
-        return static_cast<Item*>(arrays[name + "." + field].data);
-    }
-
-    template <class Item>
-    Index length(const char* field) const {
-        return arrays[name + "." + field].bytes / sizeof(Item);
-    }
-};
-
-// A stage that fills or reads the signals at given places.
-struct Placed : Stage {
-    const Index* places = array<Index>("places");
-    const Index count = length<Index>("places");
-};
-
 struct Inputs : Placed {
     void run() {
         for (Index i = 0; i < count; i++) signals[places[i]] = *next_input++;
@@ -116,9 +86,7 @@ struct Calls : Placed {
 
     void run() {
         for (std::size_t i = 0; i < asked.size(); i++) asked[i] = signals[reads[i]];
-        reply(asked.data(), asked.size() * sizeof(double));
-        if (!next_request().steps) throw Abandoned();
-        receive(answers.data(), count * sizeof(double));
+        ask_host(asked.data(), asked.size(), answers.data(), count);
         for (Index i = 0; i < count; i++) signals[places[i]] = answers[i];
     }
 };
@@ -131,10 +99,11 @@ struct Lines : Stage {
     struct Stretch {
         std::int32_t place, length;
     };
-    const Line* lines = array<Line>("lines");
-    const Index count = length<Line>("lines") - 1;  // the last only marks the end
-    const Stretch* stretches = array<Stretch>("stretches");
-    const double* weights = array<double>("weights");
+    const std::string part;
+    const Line* lines = array<Line>(part + ".lines");
+    const Index count = length<Line>(part + ".lines") - 1;  // the last only marks the end
+    const Stretch* stretches = array<Stretch>(part + ".stretches");
+    const double* weights = array<double>(part + ".weights");
 
     template <class Visit>
     void along(Index line, Visit visit) const {
@@ -152,7 +121,7 @@ struct Linear : Placed {
     struct Band {
         Index first_row, rows, terms;
     };
-    const Lines rows{{name + ".rows"}}, spikes{{name + ".spikes"}};
+    const Lines rows{{name}, "rows"}, spikes{{name}, "spikes"};
     const Band* first = array<Band>("bands");
     const Band* last = first + length<Band>("bands");
     const Index* band_reads = array<Index>("band_reads");

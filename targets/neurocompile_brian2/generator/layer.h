@@ -1,34 +1,7 @@
 // The wiring of a sequence memory: kernels that carry spikes, and so visit only the synapses that
-// one arrives at. Messages and replies are lists of numbers, each after its length.
+// one arrives at.
 
 namespace nc {
-
-using Number = std::int32_t;
-
-struct List {
-    const Number* items;
-    Number size;
-
-    const Number* begin() const { return items; }
-    const Number* end() const { return items + size; }
-};
-
-const Number* unread;
-std::vector<Number> answer;
-
-List next_list() {
-    const List list{unread + 1, *unread};
-    unread = list.end();
-    return list;
-}
-
-// Brian2 lists a group's spikes in an array whose last entry is their number.
-struct Spikes : Stage {
-    const Number* space = array<Number>("_spikespace");
-    const Index last = length<Number>("_spikespace") - 1;
-
-    List list() const { return {space, space[last]}; }
-};
 
 // The connected synapses of a zone: a row of slots for each segment, and an index by source.
 struct Dendrites : Stage {
@@ -93,29 +66,5 @@ struct Drive : Stage {
         for (Number column : next_list()) driven[column] = true;
     }
 };
-
-struct Report : Stage {
-    const Spikes group{{name}};
-
-    void run() {
-        const List spikes = group.list();
-        answer.push_back(spikes.size);
-        answer.insert(answer.end(), spikes.begin(), spikes.end());
-    }
-};
-
-// The first number of a message says which half of a symbol it asks for.
-[[noreturn]] void serve_layer(Network& network, Clock& firing, Clock& predicting) {
-    std::vector<Number> message;
-    for (;;) {
-        const Request request = next_request();
-        message.resize(request.bytes_sent / sizeof(Number));
-        receive(message.data(), request.bytes_sent);
-        unread = message.data() + 1;
-        answer.clear();
-        step(network, message[0] ? predicting : firing);
-        reply(answer.data(), answer.size() * sizeof(Number));
-    }
-}
 
 }  // namespace nc

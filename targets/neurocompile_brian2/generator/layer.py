@@ -8,8 +8,7 @@ from typing import Any
 
 import brian2 as b2
 
-from neurocompile_brian2.generator.model import in_order
-from neurocompile_brian2.generator.native import Served, call
+from neurocompile_brian2.generator.native import Served, call, in_order
 
 SEGMENT = """
 count : integer  # of the spikes that have reached it
@@ -45,46 +44,54 @@ inhibition : integer (linked)
 def layer_model(structure: dict[str, Any]) -> Served:
     firing, predicting = (b2.Clock(1 * b2.ms, name=name) for name in ("firing", "predicting"))
     columns = b2.NeuronGroup(structure["columns"], COLUMN, clock=firing, name="columns")
-    cells = cell_group(structure["cells"], columns)
+    cells = cell_group(structure["cells"], columns, structure["parallel"])
     apical = segment_group("apical", structure["apical"], cells, firing, primes=False)
     basal = segment_group("basal", structure["basal"], cells, predicting, primes=True)
 
     # The kernels take the lists of a message, and add those of the reply, in this order.
     fire = [
         columns.run_regularly("driven = False\ninhibition = 0", name="columns_rest"),
-        *call("Drive", "columns", firing),
+        call("Drive", "columns", cells),
         cells.run_regularly("apical = False", name="cells_apical_rest"),
         *listen(apical),
         *events(apical),
         *events(cells),
-        *call("Report", "cells", firing),
-        *call("Report", "apical", firing),
+        call("Report", "cells", cells),
+        call("Report", "apical", cells),
     ]
     predict = [
-        *call("Rewire", "basal", predicting),
-        *call("Rewire", "apical", predicting),
+        call("Rewire", "basal", cells, predicting),
+        call("Rewire", "apical", cells, predicting),
         cells.run_regularly("basal = False\nprimed = False", clock=predicting, name="cells_rest"),
         *listen(basal),
-        *call("HearCells", "basal", predicting),
+        call("HearCells", "basal", cells, predicting),
         *events(basal),
-        *call("Report", "basal", predicting),
+        call("Report", "basal", cells, predicting),
     ]
     groups = [columns, cells, apical, basal]
     network = in_order(groups, fire + predict)
     return Served(network, groups, "nc::serve_layer(network, firing, predicting);")
 
 
-def cell_group(size: int, columns: b2.NeuronGroup) -> b2.NeuronGroup:
+def cell_group(size: int, columns: b2.NeuronGroup, parallel: bool) -> b2.NeuronGroup:
     """Predicted cells fire early, and inhibit all of lower rank in their column."""
+    predicted = "driven and rank >= lowest_rank"
+    early = {"early": (predicted, "inhibition += int(rank > inhibition) * (rank - inhibition)")}
+    if parallel:
+        # A rank at a time, so that all cells that write to a column at once write the same.
+        early = {
+            f"rank{n}": (f"{predicted} and rank == {n}", f"inhibition = {n}") for n in (1, 2, 3)
+        }
     cells = b2.NeuronGroup(
         size,
         CELL,
         threshold="driven and alive and rank >= inhibition",
-        events={"early": "driven and rank >= lowest_rank"},
+        events={event: condition for event, (condition, _) in early.items()},
         clock=columns.clock,
         name="cells",
     )
-    cells.run_on_event("early", "inhibition += int(rank > inhibition) * (rank - inhibition)")
+    for event, (_, action) in early.items():
+        cells.run_on_event(event, action)
     cells.driven = b2.linked_var(columns, "driven", index="column")
     cells.inhibition = b2.linked_var(columns, "inhibition", index="column")
     return cells
@@ -113,7 +120,7 @@ def segment_group(
 def listen(segments: b2.NeuronGroup) -> list[b2.BrianObject]:
     """Count afresh, beginning with the bits from outside the layer."""
     rest = segments.run_regularly("count = 0", name=f"{segments.name}_rest")
-    return [rest, *call("HearOutside", segments.name, segments.clock)]
+    return [rest, call("HearOutside", segments.name, segments)]
 
 
 def events(group: b2.NeuronGroup) -> list[b2.BrianObject]:

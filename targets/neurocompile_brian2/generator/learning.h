@@ -7,10 +7,6 @@ inline void relax(double* into, double kept, double factor, const double* values
     for (Index i = 0; i < length; i++) into[i] = kept * into[i] + factor * values[i];
 }
 
-struct Matrix {
-    Index rows, columns, x, y, weights;
-};
-
 // y = W x
 struct Plastic : Stage {
     const Matrix matrix = *array<Matrix>("matrix");
@@ -22,11 +18,8 @@ struct Plastic : Stage {
     }
 };
 
-// One rule's change to a matrix. `post` is the rule's second port, whatever its name.
+// One rule's change to a matrix.
 struct Lesson : Stage {
-    struct Ports {
-        Index gate, memory, pre, post, threshold;
-    };
     const Matrix matrix = *array<Matrix>("matrix");
     const Ports ports = *array<Ports>("ports");
     const double* constants = array<double>("constants");

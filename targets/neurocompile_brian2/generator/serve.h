@@ -1,36 +1,66 @@
 // The device's side of the pipes: it answers requests until its standard input closes.
-// process.py is the other side.
+// process.py is the other side. A header before this one says where arrays lie, with `allocate`
+// and `copy`.
 
+#include <fcntl.h>
 #include <poll.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
-#include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <map>
 #include <string>
 #include <vector>
-
-// Every array starts on a cache line, Brian2's own included.
-void* operator new[](std::size_t bytes) {
-    if (void* data = std::aligned_alloc(64, (bytes / 64 + 1) * 64)) return data;
-    throw std::bad_alloc();
-}
-void operator delete[](void* data) noexcept { std::free(data); }
 
 namespace nc {
 
 struct Array {
     void* data = nullptr;
     std::size_t bytes = 0;
+
+    // What it held is lost.
+    template <class Item>
+    Item* with_room(Index count) {
+        if (count * sizeof(Item) > bytes) {
+            release(data);
+            data = allocate(bytes = 2 * count * sizeof(Item));
+        }
+        return static_cast<Item*>(data);
+    }
 };
 
 // Brian2's variables, and the tables of the kernels, which come into being when first written.
 std::map<std::string, Array> arrays;
 
-// The rows of this request that are next to be read and to be filled.
-const double* next_input;
-double* next_output;
+// What every kernel starts from. It finds its arrays by name, before its first step.
+struct Stage {
+    const char* name;
+    double* signals = static_cast<double*>(arrays["signals.x"].data);
+
+    template <class Item>
+    Item* array(const std::string& field) const {
+        return static_cast<Item*>(arrays[name + ("." + field)].data);
+    }
+
+    template <class Item>
+    Index length(const std::string& field) const {
+        return arrays[name + ("." + field)].bytes / sizeof(Item);
+    }
+
+    template <class Item>
+    Item fetch(const std::string& field, Index place = 0) const {
+        Item item;
+        copy(&item, array<Item>(field) + place, sizeof item);
+        return item;
+    }
+};
+
+// A stage that fills or reads the signals at given places.
+struct Placed : Stage {
+    const Index* places = array<Index>("places");
+    const Index count = length<Index>("places");
+};
 
 // With a name, it writes or reads that array. Without one, it advances the model.
 struct Request {
@@ -38,15 +68,33 @@ struct Request {
     char name[64];
 };
 
+// The replies take standard output for themselves: what a library prints would get among them.
+std::FILE* const replies = [] {
+    std::FILE* own = fdopen(dup(STDOUT_FILENO), "w");
+    dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+    return own;
+}();
+
+char staging[1 << 18];
+
 void receive(void* data, std::size_t bytes) {
-    if (std::fread(data, 1, bytes, stdin) != bytes) std::_Exit(0);
+    for (std::size_t done = 0, piece; done < bytes; done += piece) {
+        piece = std::min(bytes - done, sizeof staging);
+        if (std::fread(staging, 1, piece, stdin) != piece) std::_Exit(0);
+        copy(static_cast<char*>(data) + done, staging, piece);
+    }
 }
 
 // The length comes first. It says that the work is done, even where there is nothing else to say.
-void reply(const void* data, std::int64_t bytes) {
-    std::fwrite(&bytes, sizeof bytes, 1, stdout);
-    std::fwrite(data, 1, bytes, stdout);
-    std::fflush(stdout);
+void reply(const void* data, std::size_t bytes) {
+    const std::int64_t length = bytes;
+    std::fwrite(&length, sizeof length, 1, replies);
+    for (std::size_t done = 0, piece; done < bytes; done += piece) {
+        piece = std::min(bytes - done, sizeof staging);
+        copy(staging, static_cast<const char*>(data) + done, piece);
+        std::fwrite(staging, 1, piece, replies);
+    }
+    std::fflush(replies);
 }
 
 // Waking a process takes longer than a step, so in a closed loop it pays to stay up a little.
@@ -61,22 +109,15 @@ void linger() {
     rests = 16;
 }
 
-// Network::run would ask the operating system for the time at every step.
-void step(Network& network, Clock& clock) {
-    for (const auto& [its_clock, run] : network.objects)
-        if (run && its_clock == &clock) run();
-    clock.tick();
-}
-
 // The next request that has no name. Those before it are answered on the way. Each side reads all
 // before it writes anything, so that neither can block the other.
 Request next_request() {
     for (Request request;;) {
         linger();
-        receive(&request, sizeof request);
+        if (!std::fread(&request, sizeof request, 1, stdin)) std::_Exit(0);
         if (!request.name[0]) return request;
         Array& array = arrays[request.name];
-        if (!array.data) array = {new char[request.bytes_sent], std::size_t(request.bytes_sent)};
+        if (!array.data) array = {allocate(request.bytes_sent), std::size_t(request.bytes_sent)};
         receive(array.data, request.bytes_sent);
         reply(array.data, request.bytes_wanted);
     }
@@ -85,25 +126,36 @@ Request next_request() {
 // A function of the host has failed, so the steps that were asked for end where they are.
 struct Abandoned {};
 
+void ask_host(const double* asked, Index asked_count, double* answers, Index answer_count) {
+    reply(asked, asked_count * sizeof(double));
+    if (!next_request().steps) throw Abandoned();
+    receive(answers, answer_count * sizeof(double));
+}
+
+// Network::run would ask the operating system for the time at every step.
+void step(Network& network, Clock& clock) {
+    for (const auto& [its_clock, run] : network.objects)
+        if (run && its_clock == &clock) run();
+    clock.tick();
+}
+
+// The rows of this request that are next to be read and to be filled.
+double *next_input, *next_output;
+
 [[noreturn]] void serve_rows(Network& network, Clock& clock) {
-#ifdef __SSE2__
-    // A filter left alone would decay into subnormal numbers, which are very slow: flush them.
-    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
-#endif
-    std::vector<double> inputs, outputs;
-    for (;;) {
+    for (Array inputs, outputs;;) {
         const Request request = next_request();
-        inputs.resize(request.bytes_sent / sizeof(double));
-        outputs.resize(request.steps * arrays["record.places"].bytes / sizeof(std::int64_t));
-        receive(inputs.data(), request.bytes_sent);
-        next_input = inputs.data();
-        next_output = outputs.data();
+        Index recorded = request.steps * Stage{"record"}.length<Index>("places");
+        next_input = inputs.with_room<double>(request.bytes_sent / sizeof(double));
+        next_output = outputs.with_room<double>(recorded);
+        receive(next_input, request.bytes_sent);
         try {
-            for (std::int64_t done = 0; done < request.steps; done++) step(network, clock);
+            for (Index done = 0; done < request.steps; done++) step(network, clock);
         } catch (Abandoned) {
-            outputs.clear();
+            recorded = 0;
         }
-        reply(outputs.data(), outputs.size() * sizeof(double));
+        finish();
+        reply(outputs.data, recorded * sizeof(double));
     }
 }
 
