@@ -18,7 +18,8 @@ def quantised(encoders: Array) -> Array:
     """Each column as whole multiples of a unit: as few of them as keep its weakest entry right."""
     # One neuron with an intercept near 1 would take the whole range, and round the others to zero.
     steepness = np.linalg.norm(encoders, axis=1, keepdims=True)
-    encoders = encoders * np.minimum(1, STEEPEST * np.median(steepness) / steepness)
+    steepest = STEEPEST * np.median(steepness[steepness > 0]) if steepness.any() else 1.0
+    encoders = encoders * (steepest / np.maximum(steepness, steepest))
     weakest, peak = np.abs(encoders).min(axis=0), np.abs(encoders).max(axis=0)
     spans = np.array(SPANS)[:, None]
     span = np.where(spans * weakest >= UNITS_IN_THE_WEAKEST * peak, spans, SPANS[-1]).min(axis=0)

@@ -18,13 +18,12 @@ from neurocompile.ir.learning import ERROR, LEARN, PES, PRE, WEIGHTS, Plastic
 from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Input, NeuronGroup, Population, Probe
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.maths.arrays import Array, diagonal
-from neurocompile.maths.training import unit_vectors
 
 from . import limits, rounding
 from .network import Compartments, Learning, Projection
 from .neurons import Membrane, pole_of
 from .relay import with_signs
-from .scales import reach_of
+from .scales import reach_of, usual_currents
 from .teacher import STEP, Lesson
 
 # Beyond this, the rows of the source and those of the compartments themselves outnumber the axons.
@@ -155,10 +154,7 @@ def activity_of(circuit: Graph, spikes: Edge) -> float:
     """How many of the neurons that it reads fire in a usual step."""
     group, picked = circuit[spikes.source], spikes.transform.indices
     assert isinstance(group, NeuronGroup)
-    directions = unit_vectors(np.random.default_rng(0), 64, group.dimensions)
-    values = group.domain.center + 0.7 * group.domain.scale * directions
-    currents = (group.encoder_matrix() @ values.T).T + group.bias
-    rates = Membrane.of(group.neuron, circuit.dt).spikes_per_step(currents)
+    rates = Membrane.of(group.neuron, circuit.dt).spikes_per_step(usual_currents(group))
     return max(float(rates.mean(axis=0)[picked].sum()), LEAST_ACTIVITY * len(picked))
 
 

@@ -13,8 +13,10 @@ from neurocompile.ir.neurons import AdaptiveLIF, Discrete
 from neurocompile.ir.nodes import ADAPTATION, CURRENT, DECODED, SPIKES, VALUE, NeuronGroup, Probe
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
-from neurocompile.maths.arrays import Array, identity
+from neurocompile.maths.arrays import Array, diagonal, identity
 from neurocompile.target import Context
+
+from .scales import usual_currents
 
 
 def expand_adaptation(graph: Graph, context: Context) -> Graph:
@@ -56,6 +58,30 @@ def read_from_spikes(graph: Graph, edge: Edge) -> Edge:
         )
     synapse, weights = adaptation_filter(neuron, graph.dt), neuron.inc_n / graph.dt * edge.transform
     return replace(edge, source_port=SPIKES, transform=weights, synapse=synapse)
+
+
+def make_up_for_rates(graph: Graph, context: Context) -> Graph:
+    """Compartments fire more slowly than the neurons that they stand for, so spikes count more."""
+    if context.is_literal:
+        return graph
+    changed = {}
+    for group in graph.all(NeuronGroup):
+        leaving = [
+            edge
+            for edge in graph.edges_from(group.name)
+            if edge.source_port == SPIKES and isinstance(graph[edge.target], NeuronGroup)
+            if edge.synapse and not edge.is_fitted
+        ]
+        is_encoding = any(edge.target_port == VALUE for edge in graph.edges_into(group.name))
+        if leaving and is_encoding and not isinstance(group.neuron, Discrete):
+            currents = usual_currents(group)
+            meant, real = (
+                group.neuron.rates(currents),
+                context.traits.rates(group.neuron, currents, graph.dt),
+            )
+            worth = (np.sum(meant * real, axis=0) + 1) / (np.sum(real**2, axis=0) + 1)
+            changed |= {e: replace(e, transform=e.transform @ diagonal(worth)) for e in leaving}
+    return graph.with_parts(edges=(changed.get(edge, edge) for edge in graph.edges))
 
 
 def align_layers(graph: Graph, context: Context) -> Graph:

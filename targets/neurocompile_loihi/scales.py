@@ -14,6 +14,7 @@ from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import ADAPTATION, CURRENT, DECODED, SPIKES, VALUE, Input, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
+from neurocompile.maths.training import unit_vectors
 from neurocompile.passes.own_filters import held_filter
 
 from .limits import MAX_BIAS, MAX_DECAY, MAX_VTH, Q_LIMIT, U_LIMIT, VMIN_CHOICES, VTH_STEP
@@ -32,6 +33,7 @@ SLACK = 1.05  # for the rounding of weights
 LEAST_VTH = 16 * VTH_STEP
 # A voltage that has no floor gets at least this many thresholds of room below zero.
 DEPTH = 128
+SAMPLES = 128
 
 
 def level_of(circuit: Graph, edge: Edge) -> Array:
@@ -108,6 +110,14 @@ def top_rate(circuit: Graph, group: NeuronGroup) -> float:
         drive = drive + peak_of(circuit, injected)
     adapted = drive.max() + adapting[0].transform.data.max() * rates
     return float(rates[membrane.spikes_per_step(adapted) >= rates].max(initial=rates[0]))
+
+
+def usual_currents(group: NeuronGroup) -> Array:
+    """(samples, neurons), for values all over its domain."""
+    rng, domain = np.random.default_rng(0), group.domain
+    lengths = rng.uniform(size=(SAMPLES, 1)) ** (1 / group.dimensions)
+    values = domain.center + domain.scale * lengths * unit_vectors(rng, SAMPLES, group.dimensions)
+    return (group.encoder_matrix() @ values.T).T + group.bias
 
 
 def noise_variance(circuit: Graph, edge: Edge) -> Array:

@@ -21,7 +21,7 @@ from .layer import FrozenLayer, LayerCores, LearningLayer
 from .lowering import Lowering
 from .mapping import map_network
 from .neurons import Membrane
-from .passes import align_layers, expand_adaptation, widen_learned
+from .passes import align_layers, expand_adaptation, make_up_for_rates, widen_learned
 from .scales import Scale
 from .teacher import Lesson
 from .traits import LoihiTraits
@@ -31,7 +31,7 @@ class Loihi(Target):
     """`engine="nengo-loihi"` runs the cores on that package's emulator. `chips` is a budget."""
 
     records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane, Start, Lesson)
-    passes = (expand_adaptation, widen_learned, align_layers)
+    passes = (make_up_for_rates, expand_adaptation, widen_learned, align_layers)
 
     def __init__(self, engine: str = "fast", chips: int | None = None) -> None:
         self.engine = one_of("engine", engine, ("fast", "nengo-loihi"))

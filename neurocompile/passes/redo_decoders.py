@@ -1,0 +1,92 @@
+"""Given decoders suit the neurons' own rate curve. Where a target has another, they are redone.
+
+What they decode from the ideal neurons becomes the edge's function, which is then solved for.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, Note
+from neurocompile.ir.nodes import VALUE, Built, Population
+from neurocompile.ir.values import Function
+from neurocompile.maths.arrays import Array, identity
+from neurocompile.maths.training import ball_points
+from neurocompile.target import Context
+
+# Decoders that give the value to within this share of it were only meant to.
+SOLVER_ERROR = 0.05
+ROUNDED = 0.9  # A gain that keeps less than this share was cut.
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Decoded(Function):
+    """Its code takes all points at once."""
+
+    saved_as = Function
+
+    def at(self, points: Array) -> Array:
+        return super().at(points) if self.call is None else self.call(points)
+
+
+def redo_decoders(graph: Graph, context: Context) -> Graph:
+    redone: dict[Edge, Edge] = {}
+    notes, tamed = [], []
+    for population in graph.all(Population):
+        if population.built and population.built.encoders.any():
+            tamed += with_held_gains(population, population.built, context)
+        given = [edge for edge in graph.edges_from(population.name) if edge.decoders is not None]
+        if given and not context.is_literal and is_redone(graph, population, context):
+            redone |= {edge: as_function(edge, population, graph.dt) for edge in given}
+            notes.append(Note(population.origin, "its decoders are refitted to the target's rates"))
+    edges = [redone.get(edge, edge) for edge in graph.edges]
+    return (
+        graph.with_changed(tamed).with_parts(edges=edges, notes=notes) if redone or tamed else graph
+    )
+
+
+def with_held_gains(population: Population, built: Built, context: Context) -> list[Population]:
+    """Where the target cuts the steepest gains, the biases follow, so that the intercepts stay."""
+    wanted, held = (
+        np.linalg.norm(e, axis=1) for e in (built.encoders, context.traits.quantise(built.encoders))
+    )
+    is_cut = (wanted > np.median(wanted)) & (held < ROUNDED * wanted)
+    if not is_cut.any():
+        return []
+    share, threshold = (
+        np.divide(held, wanted, np.ones_like(held), where=is_cut),
+        population.tuning.neuron.threshold,
+    )
+    bias = threshold + share * (built.bias - threshold)
+    cut = replace(
+        built, encoders=share[:, None] * built.encoders, gain=share * built.gain, bias=bias
+    )
+    return [replace(population, built=cut)]
+
+
+def is_redone(graph: Graph, population: Population, context: Context) -> bool:
+    """Not if only currents drive it, since its spikes are then no function of a value."""
+    built, neuron = population.built, population.tuning.neuron
+    if built is None or not built.encoders.any():
+        return False
+    is_encoding = any(edge.target_port == VALUE for edge in graph.edges_into(population.name))
+    top = built.bias + built.gain
+    return is_encoding and np.any(context.traits.rates(neuron, top, graph.dt) != neuron.rates(top))
+
+
+def as_function(edge: Edge, population: Population, dt: float) -> Edge:
+    built, decoders = population.built, edge.decoders
+    assert built is not None and decoders is not None
+
+    def decoded(values: Array) -> Array:
+        return (
+            population.tuning.neuron.rates(values @ built.encoders.T + built.bias) @ decoders * dt
+        )
+
+    if edge.function is None:
+        values = (population.radius or 1.0) * ball_points(population.dimensions)
+        if np.linalg.norm(decoded(values) - values) < SOLVER_ERROR * np.linalg.norm(values):
+            return replace(edge, decoders=None)
+    function = Decoded(origin=edge.origin, size=decoders.shape[1], call=decoded)
+    return replace(edge, decoders=None, function=function, argument=identity(population.dimensions))
