@@ -83,6 +83,7 @@ _HOMES = {
     "SspSpace": "maths.ssp",
     "ssp": "maths.ssp",
     "space": "library.space",
+    "set_range": "frontends.nengo.ranges",
 }
 _MODULES = ("formulas", "signals", "space", "ssp")
 
@@ -130,6 +131,7 @@ __all__ = [
     "legendre_predictor",
     "load",
     "save",
+    "set_range",
     "signals",
     "space",
     "ssp",

@@ -86,7 +86,7 @@ class Sum(Node):
     """y = x: passes on what arrives, within the step."""
 
     size: int
-    range: Box | None = None  # filled in by a pass, for a target that has to code its value
+    range: Box | None = None  # given, or inferred for a target that has to code its value
 
     @property
     def inputs(self) -> dict[str, int]:

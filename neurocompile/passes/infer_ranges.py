@@ -16,6 +16,7 @@ from scipy.sparse.linalg import splu
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import INNER_MARK, Graph, Note, parts_in_order
 from neurocompile.ir.learning import Plastic
+from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import (
     CURRENT,
     NEURON_PORTS,
@@ -125,6 +126,8 @@ class Inference:
                 self.spreads[node.name] = spread_of(box)
             elif isinstance(node, Population) and node.range is not None:
                 self.assume(node, node.range)
+            elif isinstance(node, Sum) and node.range is not None:
+                self.spreads[node.name] = spread_of(node.range)
         self.settle([node.name for node in graph.nodes if isinstance(node, Population | Sum | Map)])
         if not self.context.traits.has_arithmetic:
             for node in graph.all(Sum):
@@ -160,7 +163,8 @@ class Inference:
             return spread_of(source.range_through(edge.source_port, edge.transform))
         if edge.source_port == VALUE:
             return self.spreads[edge.source].mapped(edge.transform)
-        top = TOP_RATE * self.graph.dt if edge.source_port == SPIKES else 1.0
+        is_discrete = isinstance(source, Population) and isinstance(source.tuning.neuron, Discrete)
+        top = TOP_RATE * self.graph.dt if edge.source_port == SPIKES and not is_discrete else 1.0
         zero = np.zeros(edge.transform.shape[1])
         return Spread.between(zero, zero + top).mapped(edge.transform)
 
