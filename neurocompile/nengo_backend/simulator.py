@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from types import TracebackType
 from typing import Any
 
@@ -31,6 +32,7 @@ from neurocompile.target import Fidelity
 
 # A run is cut into pieces of about this many seconds of work, which record at most so many numbers.
 PIECE_TIME, MOST_NUMBERS = 0.1, 2**22
+RANGE_HINT = "\nIn Nengo, nc.set_range(node, (low, high)) declares it."
 
 
 class Simulator:
@@ -99,8 +101,8 @@ class Simulator:
 
     def run(self, time_in_seconds: float, progress_bar: Any = None) -> None:
         """Simulate for that long, rounded to whole steps."""
-        if not 0 <= time_in_seconds < np.inf:
-            fault = f"time_in_seconds is {time_in_seconds:g}.\nMust be positive and finite."
+        if not (isinstance(time_in_seconds, Real) and 0 <= time_in_seconds < self.dt * 2**53):
+            fault = f"time_in_seconds is {time_in_seconds!r}.\nGive a positive time in seconds."
             raise error_of_both(InputError, ValidationError, fault)
         if steps := round(float(time_in_seconds) / self.dt):
             self.run_steps(steps, progress_bar)
@@ -213,7 +215,5 @@ def as_nengo_error(kind: type[NengoException]) -> Iterator[None]:
     except Error as error:
         if isinstance(error, NengoException) or len(type(error).__bases__) > 1:
             raise
-        hint = "\nIn Nengo, nc.set_range(node, (low, high)) declares it." * (
-            "range=(" in str(error)
-        )
+        hint = RANGE_HINT if "range=(" in str(error) else ""
         raise error_of_both(type(error), kind, f"{error}{hint}") from error.__cause__

@@ -13,7 +13,7 @@ from neurocompile.passes.cluster_dimensions import cluster_dimensions
 from neurocompile.passes.infer_ranges import infer_ranges
 from neurocompile.target import Context
 
-FAR_PAST = 2.05  # The sum of two values within the default is not.
+FAR_PAST = 1.95  # Bounds are worst cases, and noise has rare peaks.
 
 
 def keep_unit_radii(graph: Graph, context: Context) -> Graph:

@@ -34,14 +34,18 @@ class Imported:
 def import_nengo(network: nengo.Network, dt: float = 0.001, seed: int | None = None) -> Graph:
     """`seed` takes the place of the network's own; with neither, it is 0."""
     seed = (network.seed or 0) if seed is None else seed
-    require_count(Origin("network", name_of(network)), "seed", seed, least=0, most=2**32 - 2)
+    require_seed(network, seed)
     model = empty_model(network, dt)
     model.seeds[network], model.seeded[network] = seed, True
-    return translate(built(network, model), seed + 1).graph
+    return translate(built(network, model), (seed + 1) % 2**32).graph
 
 
 def name_of(network: nengo.Network) -> str:
     return str(network.label or "network")
+
+
+def require_seed(network: nengo.Network, seed: int) -> None:
+    require_count(Origin("network", name_of(network)), "seed", seed, least=0, most=2**32 - 1)
 
 
 def empty_model(network: nengo.Network, dt: float) -> Model:
@@ -58,6 +62,7 @@ def built(network: nengo.Network, model: Model, progress: Progress | None = None
 def translate(parameters: Parameters, run_seed: int) -> Imported:
     """`run_seed` is the simulator's, which processes with no seed of their own draw from."""
     network, model, origins = parameters.network, parameters.model, parameters.origins
+    require_seed(network, run_seed)
     seeds = ProcessSeeds(parameters, run_seed)
     wiring = Wiring(model.dt, seeds.seed_of)
     ensembles = {}

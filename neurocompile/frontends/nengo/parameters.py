@@ -207,7 +207,13 @@ def times(transform: Array, matrix: Array) -> Array:
     return transform @ matrix if transform.ndim == 2 else transform.reshape(-1, 1) * matrix
 
 
-def is_default(member: Any, field: str) -> bool:
-    """Whether the user left it as Nengo has it. A number that was given is never the default."""
-    value, default = getattr(member, field), getattr(type(member), field).default
-    return value is default or (isinstance(value, Distribution) and value == default)
+def is_default(ensemble: nengo.Ensemble, field: str) -> bool:
+    """Whether the user left it as Nengo has it. A radius that was given is never the default."""
+    value, default = getattr(ensemble, field), getattr(nengo.Ensemble, field).default
+    if isinstance(value, float):
+        # A pickle makes new objects of all defaults, and then only their values can tell.
+        kind, usual = ensemble.neuron_type, nengo.Ensemble.neuron_type.default
+        pairs = (kind, usual), (ensemble.eval_points, nengo.Ensemble.eval_points.default)
+        is_copy = not any(own is original for own, original in pairs)
+        return value is default or (is_copy and value == default)
+    return isinstance(value, Distribution) and value == default
