@@ -30,9 +30,15 @@ def insert_filter_stages(graph: Graph, context: Context) -> Graph:
         return graph
     declared = {node.name for node in graph.all(Population)}
     graph = stage_slower(stage_series(with_plain_filters(sums_to_stages(graph))))
+    hosted = dict.fromkeys(node.origin for node in graph.all(Sum) if feeds_neurons(graph, node))
     stages = [node for node in graph.all(Population) if node.name not in declared]
     notes = [Note(node.origin, f"{node.neurons} more neurons hold a filter") for node in stages]
+    notes += [Note(origin, "the host works it out on the way to neurons") for origin in hosted]
     return graph.with_parts(notes=notes)
+
+
+def feeds_neurons(graph: Graph, node: Sum) -> bool:
+    return any(isinstance(graph[edge.target], Population) for edge in graph.edges_from(node.name))
 
 
 def stage(name: str, origin: Origin, size: int) -> Population:
@@ -46,8 +52,7 @@ def sums_to_stages(graph: Graph) -> Graph:
     while sums := [
         node
         for node in graph.all(Sum)
-        if any(isinstance(graph[edge.target], Population) for edge in graph.edges_from(node.name))
-        and not is_stepped(graph, node)
+        if feeds_neurons(graph, node) and not is_stepped(graph, node)
     ]:
         graph = graph.with_changed(stage(node.name, node.origin, node.size) for node in sums)
     return graph
@@ -81,8 +86,7 @@ def with_plain_filters(graph: Graph) -> Graph:
             edges.append(replace(onward, target_port=edge.target_port))
         else:
             edges.append(replace(edge, synapse=in_series(lags_of(synapse))))
-    notes = [Note(node.origin, "the host runs its filter") for node in sums]
-    return graph.with_changed(sums).with_parts(edges=edges, notes=notes)
+    return graph.with_changed(sums).with_parts(edges=edges)
 
 
 def is_for_the_host(graph: Graph, edge: Edge, synapse: Synapse) -> bool:

@@ -23,15 +23,16 @@ from . import limits, rounding
 from .network import Compartments, Learning, Projection
 from .neurons import Membrane, pole_of
 from .relay import with_signs
+from .rounding import LEAST_STEP
 from .scales import reach_of, usual_currents
-from .teacher import STEP, Lesson
+from .teacher import Lesson
 
 # Beyond this, the rows of the source and those of the compartments themselves outnumber the axons.
 MOST_SOURCE_NEURONS = limits.MAX_INPUT_AXONS - 96
 COPIES, FEW_COPIES, MANY_DIMENSIONS = 16, 8, 4
 # The largest weight, in units of the one with which all active neurons would give the reach
-WEIGHT_ROOM = 8.0
-LARGEST_WEIGHT = STEP * rounding.WEIGHT_STEPS
+WEIGHT_ROOM = 16.0
+LARGEST_WEIGHT = LEAST_STEP * rounding.WEIGHT_STEPS
 LEAST_QUANTUM, MOST_QUANTUM = 2**11, 2**18
 LEAST_ACTIVITY = 0.02  # spikes a step and neuron, taken for neurons that only currents drive
 MOST_LEAK = limits.DECAY_UNIT // 8
@@ -87,7 +88,7 @@ class Learner:
         given = 0.0 if node.weights is None else np.abs(per_spike * node.weights.T / reach).max()
         largest = max(WEIGHT_ROOM / activity, 2 * given)  # in units of the reach
         wanted = np.clip(2 * LARGEST_WEIGHT / largest, LEAST_QUANTUM, MOST_QUANTUM)
-        coarseness = max(2 ** (int(wanted).bit_length() - 6), 2 * STEP)
+        coarseness = max(2 ** (int(wanted).bit_length() - 6), 2 * LEAST_STEP)
         quantum = int(wanted) // coarseness * coarseness
         # Weights wind up for ever while their target saturates, and then only a leak bounds u.
         leak = 2 * LARGEST_WEIGHT * activity / limits.U_LIMIT * winds_up(circuit, node)
@@ -97,7 +98,7 @@ class Learner:
         errors = circuit[arriving[ERROR].source] if ERROR in arriving else None
         peak = errors.limits.peak if isinstance(errors, Input) and errors.limits else reach
         steps = node.rules[0].constants(circuit.dt, node.size_out, node.size_in)[0]
-        steps = steps * trace.transform.data[0] / (units * STEP)
+        steps = steps * trace.transform.data[0] / (units * LEAST_STEP)
         tau = round(trace.synapse.tau / circuit.dt) if trace.synapse else 1
         rule, gains = rule_for(steps, peak, int(np.clip(tau, 1, limits.MAX_TRACE_TAU)))
         error, gate = (
@@ -173,6 +174,8 @@ def rule_for(steps: Array, peak: Array, tau: int) -> tuple[Learning, Array]:
     held = 1 / -np.expm1(-limits.TRACE_EPOCH / tau)  # the trace of a unit impulse in every epoch
     products = steps * limits.PRODUCTS_PER_STEP / (limits.TRACE_EPOCH * held)
     strength = np.abs(products * peak).max() * limits.LEARNING_EPOCH / limits.MAX_ERROR
+    # A faint trace is mostly the noise of its own rounding, so the errors give up some bits for it.
+    strength = max(strength, np.sqrt(strength))
     strongest = max(0.8 * limits.MAX_TRACE / held, 1 / limits.IMPULSE_UNIT)
     doublings = np.ceil(np.log2(max(strength / strongest, 1)))
     doublings = int(min(doublings, limits.MAX_RATE_EXPONENT - limits.MIN_RATE_EXPONENT))

@@ -6,6 +6,7 @@ but the host delays its own spikes.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -51,8 +52,6 @@ from .tiling import tiled
 
 STRONG_INPUT = 8  # times the range of its target
 MOST_DOUBLED_WEIGHTS = 2**16  # A larger matrix gets no second word.
-# The host's spikes are made so coarse that the largest of a matrix of weights has this many steps.
-LEAST_WEIGHT_STEPS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,8 +251,10 @@ class Lowering:
         for edge in edges:
             source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
             is_coded = isinstance(source, Input)
-            stream = self._coded(edge, carried, coarsest) if is_coded else self._spikes_of(edge)
-            self._weigh(stream, target, carried, edge.origin, fan_out)
+            for stream in (
+                self._coded(edge, carried, coarsest) if is_coded else [self._spikes_of(edge)]
+            ):
+                self._weigh(stream, target, carried, edge.origin, fan_out)
             if not goes_to_bias(self.circuit, edge):
                 constant += level_of(self.circuit, edge) @ carried
         if constant.any():
@@ -304,43 +305,34 @@ class Lowering:
             self._streams[key] = neuron_stream(source, edge.source_port)
         return self._streams[key]
 
-    def _coded(self, edge: Edge, weights: csr_array, coarsest: float) -> Stream:
-        """An input as spikes, whose worth makes each entry's largest weight a whole step.
-
-        Nothing averages an error in these weights out, and an integrator would add it up. So
-        where an entry has further weights, which are not whole, its largest grows to `coarsest`.
-        """
-        used = used_rows(weights)
-        largest = abs(weights[used]).max(axis=1).toarray().ravel()
-        least_worth = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
-        step = rounding.step_of(rounding.EXPONENTS[0])
-        fewest = np.maximum(coarsest // step * (np.diff(weights.indptr)[used] > 1), 1)
-        worth = np.maximum(np.ceil(least_worth * largest / step), fewest) * step / largest
-        if self._takes_counts(edge):
-            # A power of two codes whole numbers exactly, and one for all keeps equal weights equal.
-            top = least_worth.max()
-            worth = max(
-                top, min(LEAST_WEIGHT_STEPS * step / largest.max(), coding.USABLE_LEVELS * top / 2)
-            )
-            worth = np.where(coding.LEVELS * least_worth < top, least_worth, worth)
-            worth = 2 ** np.ceil(np.log2(np.where(worth > 0, worth, 1.0)))
-        name = self._code(edge, used, 1 / worth)
-        values = diagonal(worth) @ selection(used, weights.shape[0])
-        return Stream(name, signed_rows(len(used), coding.LEVELS), with_signs(values))
-
-    def _takes_counts(self, edge: Edge) -> bool:
-        """Whether it is a layer of a trained network, which mostly gets spikes or pixels."""
-        target = self.circuit[edge.target]
+    def _coded(self, edge: Edge, weights: csr_array, coarsest: float) -> Iterator[Stream]:
+        """An input as spikes."""
+        used, target = used_rows(weights), self.circuit[edge.target]
         assert isinstance(target, NeuronGroup)
-        is_wide = edge.transform.shape[1] > 1 and np.diff(edge.transform.indptr).max() > 1
-        return edge.target_port != VALUE and (is_wide or isinstance(target.neuron, Discrete))
+        least = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
+        is_trained = isinstance(target.neuron, Discrete)
+        is_wide = np.diff(edge.transform.indptr).max() > 1
+        digits = {coding.WHOLE: 1}
+        if is_trained and weights.nnz <= MOST_DOUBLED_WEIGHTS:
+            worth, digits = (
+                coding.worth_of_counts(least),
+                {coding.COARSE: 1, coding.FINE: coding.LEVELS},
+            )
+        elif edge.target_port != VALUE and (is_trained or is_wide):
+            worth = coding.even_worth(least, weights)
+        else:
+            worth = coding.exact_worth(least, weights[used], coarsest)
+        for digit, parts in digits.items():
+            name = self._code(edge, used, 1 / worth, digit)
+            values = diagonal(worth / parts) @ selection(used, weights.shape[0])
+            yield Stream(name, signed_rows(len(used), coding.LEVELS), with_signs(values))
 
-    def _code(self, edge: Edge, entries: Indices, scales: Array) -> str:
+    def _code(self, edge: Edge, entries: Indices, scales: Array, digit: int = coding.WHOLE) -> str:
         name, part = self._name(edge.source, "code"), self.circuit[edge.source].origin.part
-        levels = level_of(self.circuit, edge)[entries]
+        levels, delay = level_of(self.circuit, edge)[entries], self._host_delay(edge)
         self._sources.append(SpikeSource(name, part, 2 * coding.LEVELS * len(entries)))
         self.codes.append(
-            coding.Code(name, edge.source, part, entries, scales, levels, self._host_delay(edge))
+            coding.Code(name, edge.source, part, entries, scales, levels, delay, digit)
         )
         return name
 

@@ -21,6 +21,9 @@ def step_of(exponent: int) -> int:
     return 2 ** (WEIGHT_SHIFT + 1 + exponent)
 
 
+LEAST_STEP = step_of(EXPONENTS[0])
+
+
 def exponent_for(step: float, origin: Origin) -> int:
     """The smallest exponent whose step is at least this."""
     for exponent in EXPONENTS:

@@ -32,7 +32,8 @@ SLACK = 1.05  # for the rounding of weights
 # With less, rounding in v would rival the signal.
 LEAST_VTH = 16 * VTH_STEP
 # A voltage that has no floor gets at least this many thresholds of room below zero.
-DEPTH = 128
+# One that keeps less than the share LEAKY in a step soon comes back from any depth, and needs less.
+DEPTH, LEAKY_DEPTH, LEAKY = 128, 32, 0.99
 SAMPLES = 128
 
 
@@ -209,7 +210,9 @@ class Scale:
         dropped_bits = max(most.bit_length() - 3, 0)
         vth, vmin = most >> dropped_bits << dropped_bits, 0
         if membrane.floor:
-            deepest = DEPTH if isinstance(neuron, Discrete) else needs[U_LIMIT].max() / SAFETY
+            deepest = needs[U_LIMIT].max() / SAFETY
+            if isinstance(neuron, Discrete):
+                deepest = DEPTH if max(neuron.keep) > LEAKY else LEAKY_DEPTH
             vth, vmin = with_floor(vth, min(-membrane.floor, max(deepest, 1)))
         if vth < LEAST_VTH:
             raise TargetError(

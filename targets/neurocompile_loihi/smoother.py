@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import rounding
-from .limits import DECAY_UNIT, MIN_EXPONENT
+from .limits import DECAY_UNIT
 from .network import Compartments
+from .rounding import LEAST_STEP
 
 VTH = 2**21
 # Spikes a step at the source's top rate. Periods are whole steps, so faster rates are far apart.
@@ -44,5 +44,4 @@ class Smoother:
 
 
 def as_weight(value: float) -> float:
-    step = rounding.step_of(MIN_EXPONENT)
-    return step * round(value / step)
+    return LEAST_STEP * round(value / LEAST_STEP)

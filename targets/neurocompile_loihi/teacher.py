@@ -15,8 +15,8 @@ from . import limits, rounding
 from .board import Board
 from .engine import Engine
 from .ragged import Ints, starts_of
+from .rounding import LEAST_STEP
 
-STEP = rounding.step_of(limits.MIN_EXPONENT)
 # What an epoch cannot carry of an error, later ones do, but only so much.
 MOST_OWED = 8.0 * limits.MAX_ERROR
 
@@ -35,9 +35,9 @@ class Lesson:
 
     def as_steps(self, weights: Array, copies: int) -> Ints:
         """(sources, compartments). They round in different ways, so that their mean is close."""
-        steps = weights.T / (self.units * STEP)
+        steps = weights.T / (self.units * LEAST_STEP)
         if np.abs(steps).max() > rounding.WEIGHT_STEPS:
-            most = np.abs(self.units).min() * STEP * rounding.WEIGHT_STEPS
+            most = np.abs(self.units).min() * LEAST_STEP * rounding.WEIGHT_STEPS
             raise InputError(
                 f"{self.part} holds weights of up to {most:.3g} on these cores.\n"
                 "Give it these as its first weights, or a wider range=, and compile again."
@@ -81,7 +81,7 @@ class Teacher:
     def write(self, engine: Engine, group: str, weights: Array) -> None:
         synapses, lesson = self._synapses[group], self.lessons[group]
         steps = lesson.as_steps(weights, synapses.shape[1] // (2 * len(lesson.units)))
-        engine.write_synapses(synapses.ravel(), STEP * steps.ravel())
+        engine.write_synapses(synapses.ravel(), LEAST_STEP * steps.ravel())
 
 
 def synapses_onto(board: Board, group: str) -> Ints:
