@@ -258,3 +258,12 @@ def test_ranges_go_to_inputs_and_integrators_and_into_a_file(tmp_path):
     nc.save(import_nir(graph, dt=DT, ranges={"input": (0, 5), "n0": 2}), tmp_path / "ranged.nir")
     loaded = import_nir(tmp_path / "ranged.nir")
     assert [str(loaded[name].range) for name in ("input", "n0::value")] == ["(0, 5)", "(-2, 2)"]
+
+
+def test_a_graph_of_every_type_keeps_its_rates_on_loihi():
+    graph = every_kind()[0]
+    inputs = spikes_for(graph, steps=400)
+    result, wanted = (run(graph, inputs, target, dt=DT) for target in ("loihi", "reference"))
+    for name in wanted:
+        rates, right = result[name].mean(axis=0), wanted[name].mean(axis=0)
+        assert np.linalg.norm(rates - right) < 0.05 * np.linalg.norm(right), name
