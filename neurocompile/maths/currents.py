@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import njit
+from scipy.linalg import block_diag
 
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.solvers import solve_regularised
@@ -32,13 +33,17 @@ def filtered_at(Ad: Array, Bd: Array, series: Array, steps: Indices) -> Array:
 
 
 class LeastSquares:
-    """Minimises |errors|^2 + |pins @ errors|^2, were each regressor off by its `noise`."""
+    """Minimises |errors|^2 + |pins @ errors|^2 + |anchors @ weights|^2, were each regressor off
+    by its `noise`."""
 
-    def __init__(self, regressors: Array, noise: Array, targets: Array, pins: Array) -> None:
+    def __init__(
+        self, regressors: Array, noise: Array, targets: Array, pins: Array, anchors: Array
+    ) -> None:
         self._noise, self._samples = noise, len(regressors)
         scaled = regressors / noise
         pinned = pins @ scaled
-        self._gram = scaled.T @ scaled + pinned.T @ pinned
+        held = np.vstack([pinned, anchors / noise])
+        self._gram = scaled.T @ scaled + held.T @ held
         self._right = scaled.T @ targets + pinned.T @ (pins @ targets)
 
     def weights(self, columns: Indices, mixture: Array) -> Array:
@@ -55,3 +60,21 @@ def pins_for(patterns: Array, strength: float, floor: float) -> Array:
     """
     left, sizes, _ = np.linalg.svd(patterns, full_matrices=False)
     return strength * (left * sizes / np.hypot(sizes, floor * sizes[0] + 1e-300)).T
+
+
+def in_series(filters: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """(Ad, Bd) of filters that each take the first state of the one before, within the step."""
+    Ad, Bd = filters[0]
+    for advance, take_in in filters[1:]:
+        Ad = np.block([[advance, take_in @ Ad[:1]], [np.zeros((len(Ad), len(advance))), Ad]])
+        Bd = np.vstack([take_in @ Bd[:1], Bd])
+    return Ad, Bd
+
+
+def loop_growth(filters: list[tuple[Array, Array]], gains: list[Array]) -> float:
+    """The fastest growth, per second, of x = the sum of each filter (A, B) on its gain @ x."""
+    same = np.eye(len(gains[0]))
+    own = block_diag(*(np.kron(A, same) for A, _ in filters))
+    into = np.vstack([np.kron(B, gain) for (_, B), gain in zip(filters, gains, strict=True)])
+    out = np.hstack([np.kron(np.eye(1, len(A)), same) for A, _ in filters])
+    return float(np.linalg.eigvals(own + into @ out).real.max())

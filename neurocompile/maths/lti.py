@@ -9,6 +9,8 @@ from neurocompile.maths.arrays import Array
 # A mode that takes longer than this to fall by a factor e counts as one that never does.
 LONGEST_TIME_CONSTANT = 100.0
 MOST_RESPONSE_SAMPLES = 20_000
+FOURIER_SLOWING = 1.1
+FITTED_FREQUENCIES = 200
 
 
 def hold(A: Array, B: Array, duration: float) -> tuple[Array, Array]:
@@ -74,6 +76,43 @@ def legendre_delay(order: int, window: float) -> tuple[Array, Array]:
 def legendre_readout(order: int, fractions: Array) -> Array:
     """C that reads u at the given fractions of the window: 0 is now, 1 the oldest point."""
     return np.polynomial.legendre.legvander(2 * fractions - 1, order - 1)
+
+
+def fourier_basis(order: int, fractions: Array) -> Array:
+    """A constant, then sines and cosines in turn. They are a little too slow to be periodic."""
+    angles = fractions[:, None] * fourier_speeds(order)
+    waves = np.stack([np.sin(angles), np.cos(angles)], axis=2).reshape(len(fractions), -1)
+    return np.column_stack([np.full(len(fractions), np.sqrt(0.5)), waves])
+
+
+def fourier_speeds(order: int) -> Array:
+    return 2 * np.pi * np.arange(1, order // 2 + 1) / FOURIER_SLOWING
+
+
+def fourier_readout(order: int, fractions: Array) -> Array:
+    """As `legendre_readout`, for `fourier_delay`."""
+    nodes, weights = np.polynomial.legendre.leggauss(4 * order + 20)
+    basis = fourier_basis(order, (nodes + 1) / 2)
+    return np.linalg.solve(basis.T * (weights / 2) @ basis, fourier_basis(order, fractions).T).T
+
+
+def fourier_delay(order: int, window: float) -> tuple[Array, Array]:
+    """(A, B) of the Modified Fourier system: oscillators, less the input that leaves the window."""
+    turning, sines = np.zeros((order, order)), np.arange(1, order, 2)
+    turning[sines, sines + 1] = fourier_speeds(order)
+    newest, oldest = fourier_basis(order, np.array([0.0, 1.0]))
+    erasure = np.outer(oldest, fourier_readout(order, np.ones(1)))
+    return (turning - turning.T - erasure) / window, newest[:, None] / window
+
+
+def fitted_readout(A: Array, B: Array, delays: Array, bandwidth: float) -> Array:
+    """C that best reads a single input `delays` seconds ago, if its spectrum is flat up to there."""
+    s = 2j * np.pi * bandwidth * np.linspace(0, 1, FITTED_FREQUENCIES)[:, None]
+    states = np.linalg.solve(s[:, None] * np.eye(len(A)) - A, B[None])[..., 0]
+    wanted = np.exp(-s * delays)
+    rows, targets = (np.vstack([part.real, part.imag]) for part in (states, wanted))
+    # States that such an input barely moves hold only noise.
+    return np.linalg.lstsq(rows, targets, rcond=1e-3)[0].T
 
 
 def quiet_basis(A: Array, B: Array, C: Array) -> Array:

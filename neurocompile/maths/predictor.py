@@ -9,7 +9,7 @@ from numba import njit
 
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import hold, legendre_delay, legendre_readout
-from neurocompile.maths.vectors import add_scaled, copy, dot
+from neurocompile.maths.vectors import add_scaled, copy, dot, reordering
 
 
 def quadruple_products(order: int) -> Array:
@@ -26,7 +26,31 @@ def constants(step: float, order: int, share_of_window: float) -> Array:
 
 
 def memory_size(order: int, rows: int, columns: int) -> int:
-    return order * (rows + columns + max(columns, 1))
+    return order * (rows + columns + max(columns, order))
+
+
+@reordering
+def add_product(total: Array, factors: Array, rows: Array, order: int, size: int) -> None:
+    """total += factors @ rows, all flat: `factors` is square, and the others are `size` wide.
+
+    It takes two rows of the total and five terms at a time, since memory is what holds it up.
+    """
+    pairs, fives = order - order % 2, order - order % 5
+    for i in range(0, pairs, 2):
+        first, second = total[i * size : (i + 1) * size], total[(i + 1) * size :]
+        for j in range(0, fives, 5):
+            f, g = factors[i * order + j :], factors[(i + 1) * order + j :]
+            f0, f1, f2, f3, f4 = f[0], f[1], f[2], f[3], f[4]
+            g0, g1, g2, g3, g4 = g[0], g[1], g[2], g[3], g[4]
+            a, b, c = rows[j * size :], rows[(j + 1) * size :], rows[(j + 2) * size :]
+            d, e = rows[(j + 3) * size :], rows[(j + 4) * size :]
+            for n in range(len(first)):
+                x0, x1, x2, x3, x4 = a[n], b[n], c[n], d[n], e[n]
+                first[n] += f0 * x0 + f1 * x1 + f2 * x2 + f3 * x3 + f4 * x4
+                second[n] += g0 * x0 + g1 * x1 + g2 * x2 + g3 * x3 + g4 * x4
+    for i in range(order):
+        for j in range(fives if i < pairs else 0, order):
+            add_scaled(total[i * size :], factors[i * order + j], rows[j * size : (j + 1) * size])
 
 
 @njit(cache=True, error_model="numpy", _nrt=False)
@@ -52,17 +76,17 @@ def step_predictor(
             scratch[i] = dot(own, advance[i * order :]) + take_in[i] * output[row]
         copy(scratch[:order], own)
 
-    scratch[: order * size] = 0
     for i in range(order):
-        add_scaled(scratch[i * size :], take_in[i], activities)
-        for j in range(order):
-            add_scaled(scratch[i * size :], advance[i * order + j], past[j * size : (j + 1) * size])
+        fresh, share = scratch[i * size :], take_in[i]
+        for n in range(size):
+            fresh[n] = share * activities[n]
+    add_product(scratch, advance, past, order, size)
     copy(scratch[: order * size], past)
 
-    for row in range(len(output)):
-        dimension, degree = divmod(row, order)
+    for dimension in range(len(observed) if step else 0):
         own = predictions[dimension * square : (dimension + 1) * square]
-        for j in range(order):
-            error = dot(own, projections[(degree * order + j) * square :])
-            error -= observed[dimension] * (j == degree)
-            add_scaled(weights[row * size :], -step * error, past[j * size : (j + 1) * size])
+        for entry in range(square):
+            is_diagonal = entry % (order + 1) == 0
+            error = dot(own, projections[entry * square :]) - observed[dimension] * is_diagonal
+            scratch[entry] = -step * error
+        add_product(weights[dimension * order * size :], scratch, past, order, size)

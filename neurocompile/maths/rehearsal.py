@@ -8,11 +8,12 @@ from numba import njit
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.lti import hold
 
-CYCLES = 150  # of its fastest mode
-FEWEST_STEPS, MOST_STEPS = 40_000, 200_000
+# Of its fastest mode. Each brings a few independent states, of which a fit needs one a neuron.
+FEWEST_CYCLES, CYCLES_PER_NEURON = 150, 0.4
+FEWEST_STEPS, MOST_STEPS = 40_000, 400_000
 # Noises of these shares of that mode's frequency swell and fade in turn.
-BANDS = (0.25, 1.0, 2.5)
-SWELLS, SWELL = 30, 0.6
+BANDS = (0.4, 1.0, 1.8)
+SWELLS, SWELL = 30, 0.4
 # A system that cannot forget this many times over is started afresh, from all over its range.
 STARTS = 50
 PEAK_QUANTILE = 0.995
@@ -54,9 +55,11 @@ def band_noise(rng: np.random.Generator, steps: int, cycles: float, size: int) -
     return noise / noise.std(axis=0)
 
 
-def usual_length(A: Array, dt: float) -> int:
+def usual_length(A: Array, neurons: int, dt: float) -> int:
     cycles_per_step = np.abs(np.linalg.eigvals(A)).max() * dt / (2 * np.pi)
-    return int(np.clip(round(CYCLES / max(cycles_per_step, 1e-9), -4), FEWEST_STEPS, MOST_STEPS))
+    cycles = max(FEWEST_CYCLES, CYCLES_PER_NEURON * neurons)
+    most = MOST_STEPS if cycles > FEWEST_CYCLES else MOST_STEPS // 2
+    return int(np.clip(round(cycles / max(cycles_per_step, 1e-9), -4), FEWEST_STEPS, most))
 
 
 def played(A: Array, B: Array, u: Array, dt: float, settling: int) -> Rehearsal:
@@ -70,14 +73,15 @@ def invented(
     center: Array,
     scale: Array,
     dt: float,
+    steps: int,
     settling: int,
     rng: np.random.Generator,
 ) -> Rehearsal:
     """Noise that takes x all over center +- scale. Filters forget a jump in `settling` steps."""
-    steps, poles, inputs = usual_length(A, dt), np.linalg.eigvals(A), B.shape[1]
+    poles, inputs = np.linalg.eigvals(A), B.shape[1]
     growth = poles.real.max() * dt * steps
     stretches = 1 if growth < -STARTS else int(np.clip(steps // (3 * settling), 2, 2 * STARTS))
-    cycles = max(np.abs(poles).max() * dt * steps / (2 * np.pi), CYCLES)
+    cycles = max(np.abs(poles).max() * dt * steps / (2 * np.pi), FEWEST_CYCLES)
     u = np.zeros((steps, inputs))
     for share in BANDS:
         loudness = np.exp(SWELL * band_noise(rng, steps, SWELLS, 1))

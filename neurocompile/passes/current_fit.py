@@ -8,27 +8,36 @@ from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import NeuronGroup
 from neurocompile.ir.synapses import Lowpass, Synapse, discretise
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile.maths.currents import LeastSquares, filtered_at, pins_for
+from neurocompile.maths.currents import LeastSquares, filtered_at, in_series, pins_for
 from neurocompile.maths.rehearsal import Rehearsal
 from neurocompile.maths.solvers import ridge
 from neurocompile.target import Traits
 
-FEWEST_SAMPLES, SAMPLES_PER_NEURON = 5000, 5
-NEURONS_AT_ONCE = 64  # whose spikes are held for every step
+FEWEST_SAMPLES, SAMPLES_PER_NEURON = 5000, 8
+NEURONS_AT_ONCE = 32  # whose spikes are held for every step
 # More neurons are solved in parts and averaged, so that time stays linear.
 PART_SIZE = 1500
 # Ridge, as shares of the highest activity and of an input's rms. Spike noise is in the data.
 FEEDBACK_RIDGE, READOUT_RIDGE, INPUT_RIDGE = 0.003, 0.005, 0.01
 WEAK_PATTERN = 0.1
+RESTING_STEPS = 4000
+
+
+@dataclass(frozen=True)
+class Route:
+    """Filters in series, a delay and a gain."""
+
+    filters: tuple[Synapse, ...] = ()
+    steps: float = 0.0
+    gain: float = 1.0
 
 
 @dataclass(frozen=True)
 class Path:
-    """What a signal passes on its way. The fit itself looks at it through `smoothing`."""
+    """The routes that together carry a signal. The fit itself looks at it through `smoothing`."""
 
     smoothing: Lowpass
-    synapse: Synapse | None = None
-    steps: int = 0
+    routes: tuple[Route, ...] = (Route(),)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +75,37 @@ class Fit:
             spikes = traits.simulate(neuron, self.encoders[own], group.bias[own], drive, dt)
             for path, rows in self.activities.items():
                 rows[:, own] = self.through(path, spikes)
+        silence = np.zeros((1, RESTING_STEPS, self.encoders.shape[1]))
+        self.at_rest = (
+            traits.simulate(neuron, self.encoders, group.bias, silence, dt) / RESTING_STEPS
+        )
         order = np.random.default_rng(0).permutation(count)
         self.parts = np.array_split(order, -(-count // PART_SIZE))
 
     def through(self, path: Path, series: Array) -> Array:
-        (Ad, Bd), pole = discretise(path.synapse, self.dt), path.smoothing.pole(self.dt)
-        advance = np.block([[pole, (1 - pole) * Ad[:1]], [np.zeros((len(Ad), 1)), Ad]])
-        take_in = np.vstack([(1 - pole) * Bd[:1], Bd])
-        return filtered_at(advance, take_in, np.ascontiguousarray(series), self.steps - path.steps)
+        total = np.zeros((len(self.steps), series.shape[1]))
+        for route in path.routes:
+            Ad, Bd = in_series([discretise(f, self.dt) for f in (*route.filters, path.smoothing)])
+            whole, part = divmod(route.steps, 1)
+            for share, steps in ((1 - part, whole), (part, whole + 1)):
+                if share:
+                    at = self.steps - int(steps)
+                    total += (
+                        route.gain * share * filtered_at(Ad, Bd, np.ascontiguousarray(series), at)
+                    )
+        return total
 
     def at_every_step(self, samples: Array, taken: Indices) -> Array:
         steps = np.arange(len(self.training.x))
         return np.column_stack([np.interp(steps, taken, column) for column in samples.T])
+
+    def slopes(self, path: Path) -> Array:
+        """How the spikes of a step follow the state, on average: (neurons, dimensions)."""
+        x = self.through(path, self.training.x)
+        x -= x.mean(axis=0)
+        covariances = np.sum((self.activities[path].T @ x) * self.encoders, axis=1)
+        variances = np.sum((self.encoders @ (x.T @ x)) * self.encoders, axis=1)
+        return (covariances / (variances + 1e-300))[:, None] * self.encoders
 
     def decoders(self, path: Path, wanted: Array) -> Array:
         """Those that read `wanted`, which has a row for each step."""
@@ -88,23 +116,36 @@ class Fit:
         return decoders / len(self.parts)
 
     def weights(
-        self, feedback: list[Path], intake: list[Path], taken: Indices, pinning: float
+        self,
+        feedback: list[Path],
+        intake: list[Path],
+        taken: Indices,
+        pinning: float,
+        caution: float,
     ) -> Weights:
-        """taken[i, j] is the path from neuron j to neuron i. If all rows are alike, give one."""
+        """taken[i, j] is the path from neuron j to neuron i. If all rows are alike, give one.
+
+        `caution` multiplies the ridge on the feedback.
+        """
         (rows, count), inputs = taken.shape, self.training.u.shape[1]
         x = self.through(Path(feedback[0].smoothing), self.training.x)
         u = np.hstack([self.through(path, self.training.u) for path in intake])
         patterns = np.hstack([x, u, np.ones((len(x), 1))])
         pins = pins_for(patterns / (np.abs(patterns).max(axis=0) + 1e-300), pinning, WEAK_PATTERN)
         input_noise = INPUT_RIDGE * np.tile(self.training.u.std(axis=0) + 1e-300, len(intake))
-        spike_noise = FEEDBACK_RIDGE * max(self.activities[p].max() for p in feedback) + 1e-30
+        spike_noise = (
+            caution * FEEDBACK_RIDGE * max(self.activities[p].max() for p in feedback) + 1e-30
+        )
         mixtures = self.encoders[:, :, None] if rows > 1 else np.eye(x.shape[1])[None]
         size = rows * mixtures.shape[2]
         recurrent, incoming = np.zeros((len(feedback), count, size)), np.zeros((u.shape[1], size))
         for part in self.parts:
             seen = np.hstack([*(self.activities[path][:, part] for path in feedback), u])
             noise = np.concatenate([np.full(len(feedback) * len(part), spike_noise), input_noise])
-            problem = LeastSquares(seen, noise, x, pins)
+            # Filters start empty. Unless each path carries nothing at rest, they then leave a kick.
+            anchors = np.kron(np.eye(len(feedback)), self.at_rest[:, part]) * (len(feedback) > 1)
+            anchors = np.pad(np.sqrt(len(x)) * anchors, ((0, 0), (0, u.shape[1])))
+            problem = LeastSquares(seen, noise, x, pins, anchors)
             from_inputs = np.arange(len(feedback) * len(part), len(noise))
             for row, mixture in enumerate(mixtures):
                 paths, targets = taken[row, part], slice(row, row + mixture.shape[1])

@@ -32,9 +32,7 @@ def expand_lti(graph: Graph, context: Context) -> Graph:
     added: list[Edge] = []
     for block in graph.all(Lti):
         is_free = context.traits.has_neurons and not context.is_literal
-        basis = (
-            state_basis(block, graph.edges_from(block.name)) if is_free else np.eye(len(block.A))
-        )
+        basis = held_basis(block, graph, context)
         chosen = block.synapse or Lowpass(best_tau(block, graph.dt) if is_free else USUAL_SYNAPSE)
         synapse, dynamics = own_filter(chosen), None
         if block.temporal or block.tuning.neuron.adapts or not isinstance(chosen, Lowpass):
@@ -92,6 +90,12 @@ def best_tau(block: Lti, dt: float) -> float:
     """Decoding errors enter dx/dt through A + I / tau, so let the synapse do the block's decay."""
     decay = -np.trace(block.A) / len(block.A)
     return max(1 / max(decay, 1 / USUAL_SYNAPSE), 2 * dt)
+
+
+def held_basis(block: Lti, graph: Graph, context: Context) -> Array:
+    """Its neurons stand for this matrix times x."""
+    is_free = context.traits.has_neurons and not context.is_literal
+    return state_basis(block, graph.edges_from(block.name)) if is_free else np.eye(len(block.A))
 
 
 def state_basis(block: Lti, readers: list[Edge]) -> Array:

@@ -16,13 +16,16 @@ from scipy.sparse import csr_array
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name
-from neurocompile.ir.neurons import AdaptiveLIF, Neuron
-from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Population
+from neurocompile.ir.neurons import AdaptiveLIF, Izhikevich, Neuron
+from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Population, Probe
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.ir.temporal import Mixed
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, diagonal, identity
-from neurocompile.passes.current_fit import Fit, Path, Weights
+from neurocompile.maths.currents import loop_growth
+from neurocompile.passes.current_fit import Fit, Path, Route, Weights
 from neurocompile.passes.function_samples import required_values
+from neurocompile.passes.guard_ranges import GUARD_SYNAPSE
 from neurocompile.passes.sample_tuning import choices, completed
 from neurocompile.passes.synapse_stages import Remainder
 from neurocompile.passes.temporal_neurons import drawn_group, rehearsed
@@ -33,15 +36,33 @@ MOST_MIXED_COLUMNS = 5000  # neurons times time constants
 # A loop adds up the errors that go with its state, and the more the longer it remembers.
 LEAST_PINNING, MOST_PINNING = 3.0, 100.0
 SHORTEST_SMOOTHING, LONGEST_SMOOTHING = 0.01, 0.1  # seconds
+WATCHED_NEURONS, OVERDRIVE = 16, 2.0
+ALARM = (
+    "its input drives its neurons far past what they were trained on.\n"
+    "Give it a training signal like that input, or a range= that holds its state."
+)
 WORST_RESIDUAL = 0.15
+# A higher-order synapse gives a loop modes of its own. While one of them grows by more than this
+# in a time constant, the solve leans less on feedback and more on the input.
+MOST_GROWTH, CAUTIONS = 0.1, (1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
+# Further filters for the input, as multiples of the neurons' own.
+WIDER_BANK = (0.1, 0.4, 2.5, 6.0)
 # Through this the compiler sees how large the signals get that an integer target has to carry.
 PROMPT = Path(Lowpass(0.02))
 
 
 def solve_currents(graph: Graph, context: Context) -> Graph:
     for name in [node.name for node in graph.all(Population) if node.dynamics]:
-        graph = Block(graph, name, context).solved()
+        graph = Block(without_guard(graph, name), name, context).solved()
     return graph
+
+
+def without_guard(graph: Graph, name: str) -> Graph:
+    """What saturates neurons with temporal encoders is their current, and not a state's range."""
+    population = graph[name]
+    assert isinstance(population, Population) and population.dynamics is not None
+    names = {node.name for node in graph.nodes} - {inner_name(name, "guard")}
+    return graph.restricted_to(names) if population.dynamics.tuning else graph
 
 
 def bank_of(synapse: Synapse, own: Lowpass) -> list[Synapse]:
@@ -53,6 +74,17 @@ def bank_of(synapse: Synapse, own: Lowpass) -> list[Synapse]:
     return [Filter(tuple(below[-1] * above.coefficients), below) for above in aboves]
 
 
+def carried_peak(graph: Graph, edge: Edge) -> Array:
+    """The largest magnitudes that an edge's transform is applied to, as far as they are known."""
+    source, box = graph[edge.source], None
+    if function := edge.function or getattr(source, "function", None):
+        box = function.known_range
+    elif edge.source_port == VALUE:
+        domain = getattr(source, "domain", None)
+        box = domain.box if domain else getattr(source, "range", None)
+    return box.peak if isinstance(box, Box) else np.ones(edge.transform.shape[1])
+
+
 class Block:
     """A population with its classic wiring, which says what is meant."""
 
@@ -60,7 +92,7 @@ class Block:
         population = graph[name]
         assert isinstance(population, Population) and population.dynamics is not None
         dynamics, dt = population.dynamics, graph.dt
-        self.graph, self.traits = graph, context.traits
+        self.graph, self.context, self.traits = graph, context, context.traits
         self.name, self.origin, self.own = name, population.origin, Lowpass(dynamics.tau)
         self.edge = partial(Edge, source=name, target=name, origins=(self.origin,), is_fitted=True)
         self.classic = [edge for edge in graph.edges_into(name) if edge.target_port == VALUE]
@@ -80,18 +112,23 @@ class Block:
         self.to_input = np.linalg.pinv(dynamics.tau * B)
         poles = np.linalg.eigvals(A)
         self.smoothing = Lowpass(0.5 / max(np.abs(poles).max(), 0.5 / LONGEST_SMOOTHING))
+        self.growth = max(poles.real.max(), 0.0)
         memory = 1 / max(-poles.real.max(), 1e-9)
         self.pinning = float(np.clip(memory / dynamics.tau, LEAST_PINNING, MOST_PINNING))
         longest = max(LONGEST_SMOOTHING, *(synapse.tau for synapse in self.synapses))
-        settling = int(SETTLING * longest / dt) + 10
-        self.training = rehearsed(population, dynamics, A, B, settling, graph)
+        self.settling = int(SETTLING * longest / dt) + 10
+        self.training = rehearsed(population, dynamics, A, B, self.settling, graph)
 
-        tuning = completed(population, dt, context)
-        self.group = drawn_group(population, tuning, self.training.x, graph, context)
+        self.neuron, self.autapse = self.without_adaptation(population.tuning.neuron)
+        plain = replace(population, tuning=replace(population.tuning, neuron=self.neuron))
+        tuning = completed(plain, dt, context)
+        group = drawn_group(plain, tuning, self.training.x, graph, context)
+        self.group = replace(group, neuron=population.tuning.neuron)
         wire = self.edge(transform=same, synapse=self.own)
         self.hops = max(1, self.traits.hops(graph.with_changed([self.group]), wire, True))
         self.notes = [choices(population, tuning)]
         self.stages: list[Population] = []
+        self.needs_guard = dynamics.tuning is not None and dynamics.tuning.radius is None
 
     def is_feedback(self, edge: Edge) -> bool:
         is_own_value = (edge.source, edge.source_port) == (self.name, VALUE)
@@ -122,13 +159,9 @@ class Block:
         )
         reading = Path(Lowpass(float(tau)))
         feedback = [self.path(synapse, self.hops) for synapse in self.synapses]
-        bank = dict.fromkeys(each for s in self.synapses for each in bank_of(s, self.own))
-        intake = [self.path(synapse, 0) for synapse in bank]
-        neuron, autapses = self.without_adaptation()
         paths = [*feedback, reading, *[PROMPT] * (not self.traits.has_any_filter)]
-        fit = Fit(self.group, neuron, self.training, paths, self.traits, self.graph.dt)
-        weights = fit.weights(feedback, intake, self.paths_taken(), self.pinning)
-        self.judge(weights.residual)
+        fit = Fit(self.group, self.neuron, self.training, paths, self.traits, self.graph.dt)
+        bank, weights = self.stable_weights(fit, feedback, fit.slopes(reading))
 
         state = fit.decoders(reading, self.training.x)
         changed = {
@@ -139,29 +172,69 @@ class Block:
         }
         inputs = [changed.get(edge, edge) for edge in self.classic if edge not in self.loop]
         edges = [changed.get(edge, edge) for edge in self.graph.edges if edge not in self.classic]
-        edges += autapses + self.recurrent(weights, fit) + self.incoming(weights, [*bank], inputs)
+        edges += (
+            self.autapses() + self.recurrent(weights, fit) + self.incoming(weights, bank, inputs)
+        )
         if count := sum(stage.neurons for stage in self.stages):
             self.notes.append(f"{count} more neurons hold filters")
         notes = [Note(self.origin, text) for text in self.notes if text]
         graph = self.graph.with_changed([self.group, *self.stages])
+        if self.needs_guard:
+            guard, watching = self.guard(state)
+            graph, edges = graph.with_changed([guard]), [*edges, watching]
         return graph.with_parts(edges=edges, notes=notes)
 
-    def judge(self, residual: float) -> None:
-        if not residual <= WORST_RESIDUAL:
+    def guard(self, decoders: Array) -> tuple[Probe, Edge]:
+        """Ends a run that drives some neurons far past the radius that the compiler chose."""
+        watched = slice(None, None, -(-self.group.neurons // WATCHED_NEURONS))
+        drive = (self.group.clusters[0].encoders / self.group.gain[:, None])[watched]
+        name, limits = inner_name(self.name, "guard"), Box.unit(len(drive)).widened(OVERDRIVE)
+        guard = Probe(name=name, origin=self.origin, size=len(drive), limits=limits, alarm=ALARM)
+        transform, synapse = csr_array(drive), GUARD_SYNAPSE
+        return guard, self.edge(
+            target=name, transform=transform, synapse=synapse, decoders=decoders
+        )
+
+    def stable_weights(
+        self, fit: Fit, feedback: list[Path], slopes: Array
+    ) -> tuple[list[Synapse], Weights]:
+        """The filters that the input passes, and the weights."""
+        taken, filters = self.paths_taken(), [each.state_space() for each in self.synapses]
+        to_state = (
+            np.linalg.pinv(fit.encoders) if self.has_full_weights else np.eye(slopes.shape[1])
+        )
+        allowed = self.growth + MOST_GROWTH / np.mean([each.tau for each in self.synapses])
+        for caution in CAUTIONS:
+            bank = self.bank(is_needed=caution > 1)
+            intake = [self.path(synapse, 0) for synapse in bank]
+            weights = fit.weights(feedback, intake, taken, self.pinning / caution**2, caution)
+            gains = [to_state @ found.T @ slopes for found in weights.feedback]
+            if is_stable := loop_growth(filters, gains) < allowed:
+                break
+        if not (is_stable and weights.residual <= WORST_RESIDUAL):
             raise TargetError(
-                f"{self.origin}: its neurons and synapses cannot realise its tuning. The best "
-                f"weights leave a residual of {residual:.2f} of the currents that it needs.\n"
+                f"{self.origin}: its neurons and synapses cannot realise its tuning. The solve "
+                f"leaves a residual of {weights.residual:.2f} of its currents"
+                f"{'' if is_stable else ', and an unstable loop'}.\n"
                 "Use more neurons, higher rates, fewer states, or a synapse near its time scale."
             )
-        self.notes.append(f"solved in current space, with a residual of {residual:.2g}")
+        self.notes.append(f"solved in current space, with a residual of {weights.residual:.2g}")
+        if len(bank) > 1:
+            self.notes.append(f"takes its input through {len(bank)} filters")
+        return bank, weights
+
+    def bank(self, is_needed: bool) -> list[Synapse]:
+        """One low-pass synapse takes its input as it is, unless the loop is unstable."""
+        bank = [each for synapse in self.synapses for each in bank_of(synapse, self.own)]
+        if is_needed or len(bank) > 1:
+            bank += [Lowpass(max(share * self.own.tau, self.graph.dt)) for share in WIDER_BANK]
+        return list(dict.fromkeys(bank))
 
     def path(self, synapse: Synapse, steps: int) -> Path:
         if self.traits.has_any_filter:
-            return Path(self.smoothing, synapse, steps)
-        if synapse == self.own:
-            return Path(self.smoothing, self.traits.realise(self.own, self.graph.dt), steps)
-        extra = Remainder.of(synapse, self.own).extra_steps(self.hops)
-        return Path(self.smoothing, synapse, steps + extra)
+            return Path(self.smoothing, (Route((synapse,), steps),))
+        remainder = Remainder.of(synapse, self.own)
+        return Path(self.smoothing, remainder.routes(steps, self.hops, self.context, self.graph.dt))
 
     def paths_taken(self) -> Indices:
         count, rng = self.group.neurons, self.graph.random(f"{self.name} synapses")
@@ -171,18 +244,29 @@ class Block:
             self.notes.append("all synapses from one neuron share a time constant on this target")
         return rng.permutation(count)[None] % len(self.synapses)
 
-    def without_adaptation(self) -> tuple[Neuron, list[Edge]]:
-        """A synapse from each neuron to itself can give back exactly what adaptation takes."""
-        neuron = self.group.neuron
-        if not isinstance(neuron, AdaptiveLIF):
-            return neuron, []
-        synapse = Lowpass(neuron.tau_n)
-        if not (self.traits.has_any_filter or synapse == self.own):
-            return neuron, []
-        self.notes.append(f"each neuron excites itself through a {neuron.tau_n:g} s synapse")
-        transform = diagonal(neuron.inc_n / self.graph.dt / self.group.gain)
+    def without_adaptation(self, neuron: Neuron) -> tuple[Neuron, tuple[Lowpass, float] | None]:
+        """A synapse from each neuron to itself can give back just what its spikes take by
+        adaptation. This is how it then behaves, with that synapse's filter and weight."""
+        dt = self.graph.dt
+        if isinstance(neuron, AdaptiveLIF):
+            plain: Neuron = neuron.unadapted
+            tau, weight = neuron.tau_n, neuron.inc_n / dt
+        elif isinstance(neuron, Izhikevich) and neuron.a > 0:
+            plain, tau = replace(neuron, d=0.0), 0.001 / neuron.a
+            weight = neuron.d * tau / dt
+        else:
+            return neuron, None
+        if self.traits.has_any_filter and tau > dt:
+            return plain, (Lowpass.with_pole(1 - dt / tau, dt), weight)
+        return (plain, (self.own, weight)) if tau == self.own.tau else (neuron, None)
+
+    def autapses(self) -> list[Edge]:
+        if self.autapse is None:
+            return []
+        synapse, weight = self.autapse
+        self.notes.append(f"each neuron excites itself through a {synapse.tau:.2g} s synapse")
         ports = {"source_port": SPIKES, "target_port": CURRENT}
-        return neuron.unadapted, [self.edge(transform=transform, synapse=synapse, **ports)]
+        return [self.edge(transform=diagonal(weight / self.group.gain), synapse=synapse, **ports)]
 
     def decoders(self, edge: Edge, fit: Fit, path: Path) -> Array:
         """For a function, which need be defined only where it was sampled to find its range."""
@@ -222,8 +306,15 @@ class Block:
                 for edge in inputs
             ]
             is_held = self.traits.has_any_filter or not own
-            edges += own if is_held else self.staged(own, self.training.u @ found)
+            edges += own if is_held else self.staged(own, self.extreme_inputs(inputs) @ found)
         return edges
+
+    def extreme_inputs(self, inputs: list[Edge]) -> Array:
+        """Rows that jump between the ends of the range of u, which training need not reach."""
+        peak = np.abs(self.training.u).max(axis=0)
+        bounds = [abs(self.to_input @ e.transform) @ carried_peak(self.graph, e) for e in inputs]
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (8 * len(peak), len(peak)))
+        return np.repeat(signs * np.maximum(peak, sum(bounds)), self.settling, axis=0)
 
     def staged(self, edges: list[Edge], carried: Array) -> list[Edge]:
         assert edges[0].synapse is not None

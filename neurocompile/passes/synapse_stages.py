@@ -7,15 +7,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.nodes import Domain, Population
+from neurocompile.ir.nodes import Domain, Population, Tuning
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.ir.temporal import Mixed
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import hold
 from neurocompile.maths.rehearsal import respond
+from neurocompile.passes.calibration import natural_lead
+from neurocompile.passes.current_fit import Route
 from neurocompile.passes.insert_filter_stages import stage
-
-STAGE_LEAD = 0.5  # steps by which the spikes of a stage run ahead
+from neurocompile.passes.sample_tuning import BEST_INTERCEPTS, BEST_RATES, BEST_REACH
+from neurocompile.target import Context
 
 
 def as_filter(synapse: Synapse) -> Filter:
@@ -41,21 +43,40 @@ class Remainder:
     """What a synapse does besides `own`: dz/dt = A z + B v, giving z[0] + direct v."""
 
     own: Lowpass
+    whole: Filter
     A: Array
     B: Array
     direct: float
 
     @classmethod
     def of(cls, synapse: Synapse, own: Lowpass) -> "Remainder":
-        whole = as_filter(synapse)
-        above, (below, left_over) = whole.numerator, np.polydiv(whole.denominator, [own.tau, 1])
-        if abs(left_over[-1]) > 1e-6 * abs(whole.denominator[-1]):
-            above, below = tuple(np.polymul(above, [own.tau, 1])), np.array(whole.denominator)
-        return cls(own, *Filter(above, tuple(below)).realisation())
+        given = as_filter(synapse)
+        above, (below, left_over) = given.numerator, np.polydiv(given.denominator, [own.tau, 1])
+        if abs(left_over[-1]) > 1e-6 * abs(given.denominator[-1]):
+            above, below = tuple(np.polymul(above, [own.tau, 1])), np.array(given.denominator)
+        whole = Filter(above, tuple(below))
+        return cls(own, whole, *whole.realisation())
 
-    def extra_steps(self, hops: int) -> int:
-        """How much later its signal arrives, on average, for passing a stage."""
-        return round((1 - self.direct) * (hops - STAGE_LEAD))
+    @property
+    def feedback(self) -> Lowpass:
+        """The filter of its stage, which is all there is to a remainder of the first order."""
+        return Lowpass(float(-len(self.A) / np.trace(self.A)))
+
+    def routes(self, steps: int, hops: int, context: Context, dt: float) -> tuple[Route, ...]:
+        """As the target will have them, for a signal that sets out `steps` late."""
+        own = context.traits.realise(self.own, dt)
+        routes = [Route((own,), steps, self.direct)] if self.direct else []
+        if not len(self.A):
+            return tuple(routes)
+        usual = Tuning(max_rates=BEST_RATES, intercepts=BEST_INTERCEPTS)
+        lead = 0.0 if context.is_literal else natural_lead(usual, BEST_REACH, context.traits, dt)
+        late = steps + hops - lead
+        if len(self.A) == 1:
+            held = context.traits.realise(self.feedback, dt)
+            return *routes, Route((held, own), late, 1 - self.direct)
+        below = self.whole.denominator
+        above = np.polysub(self.whole.numerator, self.direct * np.array(below))[-len(self.A) :]
+        return *routes, Route((Filter(tuple(above), below), own), late)
 
     def staged(
         self, edges: list[Edge], name: str, carried: Array, dt: float
@@ -77,7 +98,7 @@ class Remainder:
             clusters=tuple(np.arange(len(A))[:, None]),
             domain=Domain(np.zeros(len(A)), scale),
         )
-        tau = float(-order / np.trace(self.A))
+        tau = self.feedback.tau
         into = partial(replace, target=name, synapse=Lowpass(tau), is_fitted=True)
         out = partial(Edge, source=name, origins=edges[0].origins)
         back = csr_array(np.kron(np.eye(1, order), outlet.T))

@@ -7,16 +7,18 @@ import numpy as np
 from neurocompile.errors import InputError, ModelError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Cluster, NeuronGroup, Population, Tuning
+from neurocompile.ir.signals import Noise
 from neurocompile.ir.temporal import Dynamics, TemporalTuning
 from neurocompile.maths import rehearsal
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.rehearsal import Rehearsal
 from neurocompile.maths.training import unit_vectors
 from neurocompile.passes.calibration import gain_and_bias
+from neurocompile.passes.current_fit import PART_SIZE
 from neurocompile.passes.sample_tuning import drawn, sampled
 from neurocompile.target import Context
 
-FEWEST_USABLE_STEPS = 1000
+FEWEST_USABLE_STEPS, MOST_GIVEN_STEPS = 1000, 10**6
 
 
 def rehearsed(
@@ -25,9 +27,12 @@ def rehearsed(
     """The block's training, on the user's signal if there is one."""
     origin, dt, domain = population.origin, graph.dt, population.domain
     assert domain is not None
+    steps = rehearsal.usual_length(A, min(population.neurons, PART_SIZE), dt)
     if dynamics.tuning and (signal := dynamics.tuning.training):
-        steps = signal.length(dt) or rehearsal.usual_length(A, dt)
-        steps, size = min(steps, 2 * rehearsal.MOST_STEPS), dynamics.B.shape[1]
+        steps = (
+            round(signal.period / dt) if isinstance(signal, Noise) else signal.length(dt) or steps
+        )
+        steps, size = min(steps, MOST_GIVEN_STEPS), dynamics.B.shape[1]
         try:
             u = signal.rows(np.arange(steps), dt, size) * np.ones(size)
         except (InputError, ValueError) as error:
@@ -36,7 +41,7 @@ def rehearsed(
         way_out = f"Give it over {(settling + FEWEST_USABLE_STEPS) * dt:.3g} s of a usual input"
     else:
         rng = graph.random(f"{population.name} training")
-        found = rehearsal.invented(A, B, domain.center, domain.scale, dt, settling, rng)
+        found = rehearsal.invented(A, B, domain.center, domain.scale, dt, steps, settling, rng)
         way_out = "Use a shorter synapse, or slower dynamics"
     if len(found.usable) < FEWEST_USABLE_STEPS or not 0 < np.abs(found.x).max() < 1e20:
         raise ModelError(f"{origin}: its training leaves too little to solve from.\n{way_out}.")

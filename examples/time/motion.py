@@ -1,0 +1,80 @@
+"""A neuron whose temporal encoder is a drifting Gabor patch prefers motion downwards.
+
+python examples/time/motion.py [TARGET] [--pixels N]
+"""
+
+import numpy as np
+from showing import DT, arguments, panels, show
+
+import neurocompile as nc
+
+FREQUENCY, WINDOW = 1.5, 1.0  # cycles a unit, and so a second; seconds
+DURATION, SETTLED = 5.0, 1000
+FRAME_RATE, CONTRAST, TOLERANCE = 100, 0.8, 0.03
+FULL_RESPONSE = np.pi * 0.25**2 * 0.5 * (1 - np.exp(-2))  # to a grating that matches
+
+
+def coordinates(pixels: int) -> tuple[np.ndarray, np.ndarray]:
+    across, up = np.meshgrid(*[np.linspace(-1, 1, pixels)] * 2)
+    return across.ravel(), up.ravel()
+
+
+def encoders(neurons: int, pixels: int) -> np.ndarray:
+    """A neuron needs others to remember with. They differ from the first only in phase."""
+    across, up = coordinates(pixels)
+    ago = np.linspace(0, WINDOW, 101)[:, None]
+    envelope = np.exp(-(across**2 + up**2) / (2 * 0.25**2) - ago / 0.5) * (2 / (pixels - 1)) ** 2
+    phases = np.linspace(0, 2 * np.pi, neurons, endpoint=False)[:, None, None]
+    return envelope * np.cos(2 * np.pi * FREQUENCY * (up - ago) + phases)
+
+
+def grating(speed: float, pixels: int, duration: float = DURATION) -> np.ndarray:
+    times = np.arange(round(duration * FRAME_RATE))[:, None] / FRAME_RATE
+    return CONTRAST * np.sin(2 * np.pi * FREQUENCY * (coordinates(pixels)[1] - speed * times))
+
+
+def build(neurons: int = 200, pixels: int = 15, seed: int = 0) -> nc.Model:
+    model = nc.Model("motion", seed=seed)
+    image = model.input("image", pixels**2, grating(-1, pixels), rate=FRAME_RATE, range=1)
+    cells = nc.temporal_population(
+        model, "cells", encoders(neurons, pixels), WINDOW, tolerance=TOLERANCE
+    )
+    model.connect(image, cells, synapse=None)
+    model.probe("drive", cells[0], synapse=0.02, transform=1 / FULL_RESPONSE)
+    model.probe("rate", cells.neurons[0], synapse=0.05)
+    return model
+
+
+def measure(model: nc.Model, target: str, pixels: int = 15) -> tuple[float, dict[str, nc.Result]]:
+    """How many times as strongly a grating drives the first neuron when it moves down as up."""
+    program = nc.compile(model, target)
+    results = {
+        name: program.run(inputs={"image": grating(speed, pixels)}, rate=FRAME_RATE)
+        for name, speed in (("down", -1), ("up", 1))
+    }
+    wave = np.exp(2j * np.pi * FREQUENCY * DT * np.arange(round(DURATION / DT) - SETTLED))
+    down, up = (abs(wave @ result["drive"][SETTLED:, 0]) for result in results.values())
+    return float(down / up), results
+
+
+def main() -> None:
+    given = arguments(__file__, __doc__, pixels=15)
+    ratio, results = measure(
+        build(pixels=given.pixels, seed=given.seed), given.target, given.pixels
+    )
+    show("amplitude, down over up", ratio, "in theory 9.5")
+    with panels(given.plot, 3) as (field, drive, rate):
+        middle = encoders(1, 101)[0].reshape(-1, 101, 101)[:, :, 50]
+        field.imshow(
+            middle.T, aspect="auto", origin="lower", extent=(0, WINDOW, -1, 1), cmap="RdBu"
+        )
+        field.set(title="temporal encoder", xlabel="seconds ago", ylabel="height")
+        for name, result in results.items():
+            drive.plot(result.t, result["drive"], label=name)
+            rate.plot(result.t, result["rate"], label=name)
+        drive.set(ylabel="drive, decoded")
+        rate.set(xlabel="time (s)", ylabel="rate (Hz)")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Populations whose neurons are each tuned to a curve over the past of their input."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurocompile.frontends.arguments import as_numbers, caller
+from neurocompile.frontends.model import Model
+from neurocompile.frontends.ports import Port
+from neurocompile.ir.temporal import TemporalTuning
+from neurocompile.ir.values import Origin
+from neurocompile.ir.verify import require, require_finite, require_positive
+from neurocompile.maths.kernels import MOST_PATTERNS, as_system
+
+MOST_LOST = 0.1
+# A time cell's curve has died out after this many times its peak.
+FIELD_LENGTH, FIELD_SAMPLES = 4.0, 2000
+WIDEST_SPREAD = 100
+
+
+def temporal_population(
+    model: Model,
+    name: str,
+    encoders: ArrayLike,
+    window: float,
+    *,
+    radius: float | None = None,
+    training: Any = None,
+    tolerance: float = 0.01,
+    **options: Any,
+) -> Port:
+    """Neuron i stands for the integral of <encoders[i, s], the input s seconds ago>, and gives it.
+
+    `encoders` has shape (neurons, samples) or (neurons, samples, inputs), with samples evenly from
+    now to `window` seconds ago. A neuron reaches its maximum rate where that integral is `radius`.
+    The block keeps the states that matter more than `tolerance` times as much as the first. The
+    other options are those of `Model.lti`.
+    """
+    origin = Origin("lti", name, caller())
+    require_positive(origin, "window", window)
+    require_positive(origin, "tolerance", tolerance)
+    require(tolerance < 1, origin, f"tolerance is {tolerance}", "Use a share below 1")
+    curves = as_numbers(origin, "encoders", encoders)
+    require_finite(origin, "encoders", curves)
+    is_shaped = curves.ndim in (2, 3) and curves.size and curves.shape[1] > 1
+    way_out = "Give (neurons, samples) or (neurons, samples, inputs), with two samples or more"
+    require(is_shaped, origin, f"encoders has shape {curves.shape}", way_out)
+    curves = np.atleast_3d(curves)
+    require(curves.any(axis=(1, 2)).all(), origin, "an encoder is zero", "Give each neuron a curve")
+    A, B, E, lost = as_system(curves, window, tolerance)
+    fault = f"its encoders cannot be realised: a linear memory leaves a residual of {lost:.2f}"
+    way_out = f"Use smoother curves, a shorter window, and at most {MOST_PATTERNS} spatial patterns"
+    require(lost <= MOST_LOST, origin, fault, way_out)
+    tuning = TemporalTuning(E, radius, training)
+    return model.lti(name, A, B, E, neurons=len(curves), tuning=tuning, **options)
+
+
+def time_cells(model: Model, name: str, peaks: ArrayLike, **options: Any) -> Port:
+    """A neuron for each of `peaks`, which answers a pulse most that many seconds later.
+
+    The later its field, the wider. A negative peak makes a neuron that answers a negative pulse.
+    The options are those of `temporal_population`.
+    """
+    origin = Origin("lti", name, caller())
+    times = as_numbers(origin, "peaks", peaks).reshape(-1, 1)
+    require_finite(origin, "peaks", times)
+    widths = np.abs(times)
+    is_spread = times.size and 0 < widths.max() <= WIDEST_SPREAD * widths.min()
+    way_out = f"Give times other than zero, within a factor of {WIDEST_SPREAD} of each other"
+    require(is_spread, origin, "its peaks cannot share one memory", way_out)
+    window = FIELD_LENGTH * float(widths.max())
+    ago = np.linspace(0, window, FIELD_SAMPLES) / widths
+    return temporal_population(model, name, ago / times * np.exp(-(ago**2) / 2), window, **options)
