@@ -5,7 +5,7 @@ The facts are worked out only if they are asked for, since the full report takes
 
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -23,7 +23,7 @@ from neurocompile.passes.rate_false_matches import false_match_notes, false_matc
 from neurocompile.report.findings import Findings, Run
 from neurocompile.report.text import run_text
 from neurocompile.runtime import check as checking
-from neurocompile.runtime.compiler import graph_after
+from neurocompile.runtime.compiler import graph_after, with_signals
 from neurocompile.runtime.interrupts import Interrupted
 from neurocompile.runtime.outputs import WRITERS, write_folder
 from neurocompile.runtime.program import Program
@@ -80,7 +80,9 @@ def run(
         plot_run(plot, program, result, inputs, done.ideal, done.scores)
 
     written = paths(output, checkpoint, plot, page)
-    blocks = [str(program.report), run_text(done, wall_time), *wrote(written)]
+    late = [f"The probes begin at the checkpoint, at t = {result.first_step * result.dt:g} s."]
+    blocks = [str(program.report), run_text(done, wall_time), *late * bool(result.first_step)]
+    blocks += wrote(written)
     facts = {"wall_time": wall_time, "written": written}
     return "\n\n".join(blocks), lambda: findings.as_dict() | facts
 
@@ -123,7 +125,12 @@ class Exported(Program):
 
     def __init__(self, job: Job, settings: Settings) -> None:
         self.graph, self.settings = job.graph(), settings
-        self.circuit = run_passes(self.graph, pipeline(settings.make_target()), settings.context())
+        saved = job.source if isinstance(job.source, Program) and job.seed is None else None
+        if saved and replace(saved.settings, options=settings.options) == settings:
+            self.circuit = with_signals(saved.circuit, job.inputs, job.rate)
+        else:
+            passes = pipeline(settings.make_target())
+            self.circuit = run_passes(self.graph, passes, settings.context())
         self.lowered, self.layers = cast(Executable, SimpleNamespace(facts={})), {}
 
 

@@ -25,6 +25,7 @@ class Progress:
 
     run: str  # its file of results bears the same mark
     is_finished: bool
+    recording: str = ""  # that file's name, which is compared and never opened
 
 
 @dataclass(frozen=True, eq=False)

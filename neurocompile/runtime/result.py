@@ -14,6 +14,7 @@ from neurocompile.errors import InputError
 from neurocompile.files import FilePath
 from neurocompile.ir.hdf5 import vetted
 from neurocompile.maths.arrays import Array, Indices
+from neurocompile.memory import require_memory
 from neurocompile.runtime.outputs import write_result
 from neurocompile.runtime.recording import stored_fields
 
@@ -78,7 +79,12 @@ class Result(Mapping[str, Array]):
     def events(self, name: str) -> tuple[Array, Indices]:
         """The time and the neuron of each spike. One that fires twice in a step comes twice."""
         spikes = self.sparse(self._of_spikes(name)).tocoo()
-        counts = np.rint(np.abs(spikes.data / self.spikes[name])).astype(np.int64)
+        with np.errstate(all="ignore"):
+            amounts = np.rint(np.abs(spikes.data / self.spikes[name]))
+        if not np.isfinite(total := amounts.sum()):
+            raise InputError(f"probe '{name}' holds no counts of spikes.\nRecord it again.")
+        require_memory(32 * total, f"the spikes of '{name}'", "Take a window of them", InputError)
+        counts = amounts.astype(np.int64)
         steps = np.repeat(spikes.row.astype(np.int64), counts)
         return (self.first_step + 1 + steps) * self.dt, np.repeat(spikes.col, counts)
 

@@ -111,7 +111,17 @@ class Running:
         if checkpoint.progress is None:
             return None
         self._name = checkpoint.progress.run
-        return keepers.recorded_by(self._name, recording, self._stepper.step)
+        earlier = keepers.recorded_by(self._name, recording, self._stepper.step)
+        if (
+            earlier is None
+            and self._stepper.step
+            and checkpoint.progress.recording == recording.name
+        ):
+            raise FileError(
+                f"'{recording}' no longer holds the probes up to t = {self._stepper.time:g} s.\n"
+                "Put it back, or name a new .h5 output, which gets the rest of the run."
+            )
+        return earlier
 
     def to_the_end(
         self, signals: Mapping[str, Signal], progress: Callable[[int, int], None] | None
@@ -157,8 +167,8 @@ class Running:
     def _secure(self, is_finished: bool = False) -> None:
         """The probes go first, so that they never end before the checkpoint does."""
         self._keeper.secure()
-        if self._keeping.checkpoint is not None:
-            progress = Progress(self._name, is_finished)
+        if self._keeping.checkpoint is not None and (recording := self._keeping.recording):
+            progress = Progress(self._name, is_finished, recording.name)
             replace(self._stepper.checkpoint(), progress=progress).write(self._keeping.checkpoint)
 
     def _finish(self) -> Result:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from neurocompile.errors import InputError, ModelError
-from neurocompile.frontends.script import running
+from neurocompile.frontends.script import is_nengo, running
 from neurocompile.sweeps.shipping import Luggage, digest_of, forgetting, neighbours_of, pickled
 
 Hook = Callable[..., Any]
@@ -117,6 +117,10 @@ def with_script(plan: Plan, names: Mapping[str, Any]) -> Plan:
     """Functions that the caller passed take the place of the script's."""
     found = {key: value for key, value in names.items() if callable(value)}
     plan = replace(plan, model=found.get("build", names.get("model")))
+    if is_nengo(plan.model):
+        from neurocompile.frontends.nengo.names import label_after
+
+        label_after(plan.model, names)
     if plan.metrics or plan.experiment:
         return plan
     return replace(plan, metrics=found.get("metrics"), experiment=found.get("experiment"))

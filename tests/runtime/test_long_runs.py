@@ -139,6 +139,9 @@ def test_a_checkpoint_is_never_lost_or_misapplied(program, folder):
         nc.compile("m.py", seed=5).run(1.0, checkpoint="run.h5", resume=True)
     with pytest.raises(nc.InputError, match="past the end"):
         program.run(0.01, checkpoint="run.h5", resume=True)
+    (folder / "run.h5.probes.h5.partial").unlink()
+    with pytest.raises(nc.FileError, match="no longer holds the probes"):
+        program.run(1.0, checkpoint="run.h5", resume=True)
     with pytest.raises(nc.FileError, match="no file"):
         program.run(1.0, checkpoint="other.h5", resume=True)
     with pytest.raises(nc.FileError, match=r"m\.py"):
