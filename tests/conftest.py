@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from neurocompile_brian2.cuda import NAME, gpu_architecture
 
 settings.register_profile(
     "quick",
@@ -9,3 +12,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if NAME in [value for value in parameters if isinstance(value, str)] and not gpu_architecture():
+        pytest.skip("there is no GPU")

@@ -49,13 +49,14 @@ def test_follows_the_ideal(name, target):
 
 
 @every_model
-def test_brian2_equals_the_reference_spike_for_spike(name):
+@pytest.mark.parametrize("target", ["brian2", "brian2-cuda"])
+def test_brian2_equals_the_reference_spike_for_spike(name, target):
     # One spike that moved by a step would show as about 1e-3.
-    assert_same(result(name, "reference"), result(name, "brian2"), tolerance=1e-9)
+    assert_same(result(name, "reference"), result(name, target), tolerance=1e-9)
 
 
 @pytest.mark.parametrize("name", ["channel", "rate_neurons", "product", "delay_network"])
-@pytest.mark.parametrize("target", ["reference", "brian2"])
+@pytest.mark.parametrize("target", ["reference", "brian2", "brian2-cuda"])
 def test_fast_precision_stays_close_to_exact(name, target):
     assert error(result(name, target, precision="fast")["out"], result(name, target)["out"]) < 0.03
 
