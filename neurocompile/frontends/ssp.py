@@ -1,5 +1,6 @@
 """The builder's method for Spatial Semantic Pointers."""
 
+from neurocompile.frontends.guards import GuardBuilder
 from neurocompile.frontends.htm import HtmBuilder, Source
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.nodes import Input
@@ -10,7 +11,7 @@ from neurocompile.maths.ssp import SspSpace
 SLACK = 0.1
 
 
-class SspBuilder(HtmBuilder):
+class SspBuilder(HtmBuilder, GuardBuilder):
     def ssp(
         self,
         name: str,

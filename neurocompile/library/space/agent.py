@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike
 
 from neurocompile.errors import InputError
 from neurocompile.frontends.model import Model
+from neurocompile.ir.nodes import NeuronGroup
 from neurocompile.library.space.arguments import origin_of
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.ssp import SspSpace, checks
+from neurocompile.maths.ssp.algebra import normalised
 
 STATE, ACTIVITY = "state", "activity"
+SPIKING_HOLD = 0.2  # seconds
 
 
 def state_cells(
@@ -36,8 +39,8 @@ def state_cells(
 class ActorCritic:
     """Chooses among `actions` by a softmax, and learns by TD(0), from a stepper's neurons.
 
-    The stepper runs a model such as `state_cells`. Each state is shown for `hold` steps: one is
-    enough for rate neurons, and spiking ones need a few spikes each. The value of a state starts at
+    The stepper runs a model such as `state_cells`. Each state is shown for `hold` steps: by
+    default one for rate neurons, and 0.2 s for spiking ones. The value of a state starts at
     `optimism`, which draws the agent to what it has not tried. The rates suit returns of about 1.
     """
 
@@ -46,13 +49,16 @@ class ActorCritic:
         stepper: Any,
         actions: int,
         *,
-        hold: int = 1,
+        hold: int | None = None,
         discount: float = 0.97,
         critic_rate: float = 0.55,
         actor_rate: float = 4.0,
         optimism: float = 0.5,
         seed: int = 0,
     ) -> None:
+        if hold is None:
+            spikes = any(group.neuron.spiking for group in stepper.circuit.all(NeuronGroup))
+            hold = max(round(SPIKING_HOLD / stepper.dt), 1) if spikes else 1
         self._stepper, self._rng = stepper, checks.generator(seed)
         self._hold, self._discount = (
             checks.whole("hold", hold),
@@ -66,8 +72,10 @@ class ActorCritic:
         self.actor = np.zeros((checks.whole("actions", actions), neurons))
 
     def observe(self, state: ArrayLike) -> Array:
-        """Each neuron's spikes while the state is shown."""
-        return self._stepper.advance(self._hold, {STATE: state})[ACTIVITY].sum(axis=0)
+        """Each neuron's spikes while the state is shown, scaled to unit length."""
+        # Neurons that were already active fire sooner, which must not make staying look better.
+        spikes = self._stepper.advance(self._hold, {STATE: state})[ACTIVITY]
+        return normalised(spikes.sum(axis=0, dtype=float))
 
     def choose(self, activity: Array) -> int:
         # The largest logit under Gumbel noise is a draw from the softmax.
@@ -81,10 +89,9 @@ class ActorCritic:
         if not np.isfinite(reward):
             raise InputError(f"the reward is {reward}.\nUse a finite number.")
         to_come = 0.0 if following is None else self._discount * self.value(following)
-        if power := activity @ activity:
-            change = (reward + to_come - self.value(activity)) / power * activity
-            self.critic += self._critic_rate * change
-            self.actor[action] += self._actor_rate * change
+        change = (reward + to_come - self.value(activity)) * activity
+        self.critic += self._critic_rate * change
+        self.actor[action] += self._actor_rate * change
 
     def episode(
         self,

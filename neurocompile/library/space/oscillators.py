@@ -26,6 +26,7 @@ TURNING_SHARE = 0.4  # of the neurons
 SWING = 0.6  # what the top speed adds to the value of turning neurons
 # An oscillator lives at the rim of its values, where a closer range would fit it worst.
 ROOM = 1.4
+HEADROOM = 1.5  # times the top speed
 PULL = 1.0  # a second, towards the unit circle
 KICK_STEPS = 5
 # A phasor never rests at zero, so its neurons should not crowd there.
@@ -101,14 +102,21 @@ def path_integrator(
     swings = SWING * space.frequencies / np.where(fastest > 0, fastest, 1)[:, None]
     intake = np.repeat(swings, len(TURNING_ANGLES), axis=0)
     model.connect(velocity, turning, transform=intake, synapse=None)
+    too_fast = f"its speed is past {HEADROOM} times its top_speed of {top_speed:.3g}.\nRaise that."
+    model.guard(f"{name} speed", velocity, HEADROOM * SWING, too_fast, transform=swings)
     across = kron(diagonal(fastest), QUARTER_TURN) @ views.T / (SWING * len(TURNING_ANGLES))
-    feed_back(turning, np.square, csr_array(across))
+    feed_back(turning, square, csr_array(across))
 
     outputs = with_pointer(model, name, phasors, space)
     level = from_phasors(np.zeros(count, complex), space.size)
     constant = model.input(f"{name} constant", 1, 1.0)
     model.connect(constant, outputs.pointer, transform=level[:, None], synapse=None)
     return outputs
+
+
+def square(view: Array) -> Array:
+    """It levels off where it is never used: to fit a steep rise there would bend the rest."""
+    return min(abs(view[0]), 1 + HEADROOM * SWING) ** 2
 
 
 def pull(view: Array) -> Array:
