@@ -68,5 +68,7 @@ def described(ensemble: nengo.Ensemble, group: NeuronGroup, drawn: Mapping) -> B
     gain, encoders = lengths * ensemble.radius, scaled / np.where(lengths, lengths, 1)[:, None]
     with np.errstate(all="ignore"):
         max_rates, intercepts = ensemble.neuron_type.max_rates_intercepts(gain, group.bias)
-    points = drawn[ensemble].eval_points
+    points = (
+        group.domain.center + group.domain.scale * drawn[ensemble].eval_points / ensemble.radius
+    )
     return BuiltEnsemble(points, encoders, intercepts, max_rates, scaled, gain, group.bias)

@@ -126,8 +126,12 @@ def test_weights_learned_on_one_target_run_frozen_on_another():
     with nc.Simulator(network) as sim:
         sim.run(6)
         frozen = sim.stepper.learned_model(frozen=True)
-    result = nc.compile(frozen, "loihi").run(0.3, {"u": [0.5]})
-    assert result["out"][-100:].mean() == pytest.approx(-0.5, abs=0.07)
+    here, there = (
+        nc.compile(frozen, target).run(0.3, {"u": [0.5]})["out"][-100:].mean()
+        for target in ("reference", "loihi")
+    )
+    assert -0.55 < here < -0.35  # It had been learning to give -u, from nothing.
+    assert there == pytest.approx(here, abs=0.02)
 
 
 def test_only_nodes_that_take_input_or_share_state_are_hosted():

@@ -1,7 +1,5 @@
 """With the same seed, every probe reads as in `nengo.Simulator`, spikes included."""
 
-from functools import cache
-
 import nengo
 import numpy as np
 import pytest
@@ -26,15 +24,18 @@ def assert_same(ours, theirs):
         np.testing.assert_allclose(ours[name], wanted, rtol=0, atol=tolerance, err_msg=name)
 
 
-@cache
-def in_nengo(name):
-    return recorded(nengo.Simulator, NETWORKS[name])
-
-
 @pytest.mark.parametrize("name", NETWORKS)
-@pytest.mark.parametrize("target", ["reference", "brian2"])
-def test_a_target_equals_nengo(target, name):
-    assert_same(recorded(nc.Simulator, NETWORKS[name], target=target), in_nengo(name))
+def test_reference_equals_nengo(name):
+    assert_same(recorded(nc.Simulator, NETWORKS[name]), recorded(nengo.Simulator, NETWORKS[name]))
+
+
+def test_brian2_equals_nengo():
+    def fill():
+        for part in NETWORKS.values():  # All in one, since each build takes seconds.
+            part()
+
+    wanted = recorded(nengo.Simulator, fill, optimize=False)
+    assert_same(recorded(nc.Simulator, fill, target="brian2"), wanted)
 
 
 def test_another_step_and_seed():

@@ -100,15 +100,15 @@ class ProcessCall(StatefulCall):
         self, origin: Origin, process: nengo.Process, sizes: tuple[int, int], dt: float, seed: int
     ) -> None:
         self.origin, self.process, self.dt, self.seed = origin, process, dt, seed
-        self.size_in, self.size_out = self.sizes = sizes
+        self.size_in, self.size_out = sizes
+        self.arguments = sizes[:1], sizes[1:], dt
+        self.first = process.make_state(*self.arguments, dtype=np.dtype(float))
 
     def reset(self) -> None:
-        arguments = self.sizes[:1], self.sizes[1:], self.dt
         rng = np.random.RandomState(self.seed)
+        state = {name: np.array(value, float) for name, value in self.first.items()}
         with building(self.origin):
-            first = self.process.make_state(*arguments, dtype=np.dtype(float))
-            state = {name: np.array(value, float) for name, value in first.items()}
-            self.function = self.process.make_step(*arguments, rng, state)
+            self.function = self.process.make_step(*self.arguments, rng, state)
         self.kept = state | {"random stream": rng}
 
 

@@ -163,7 +163,13 @@ class Connections:
         pre = pre if is_decoded(connection) else pre[connection.pre_slice]
         shape = (connection.size_out, len(pre)) if is_factored else weights.shape
         first = None if is_factored else np.array(weights)
-        lessons = learning.add_plastic(wiring, origin, origin.name, rules, shape, first)
+        scale = np.ones(shape[0])
+        if self.is_whole(connection):
+            scale = np.linalg.norm(self.parameters.encoders_of(connection), axis=1)
+        box = self.nodes.ranges.of_learning(
+            connection, np.zeros(shape) if first is None else first, scale
+        )
+        lessons = learning.add_plastic(wiring, origin, origin.name, rules, shape, first, box)
         wiring.connect(origin, pre, wiring.inlet(origin.name))
         is_lifted = is_factored and reaches_neurons(connection)
         lift = self.parameters.encoders_of(connection) if is_lifted else np.array(1.0)
@@ -192,8 +198,9 @@ class Connections:
         wiring, origin = self.wiring, self.parameters.origins[ensemble]
         built, neurons = self.parameters.model.params[ensemble], self.ensembles[ensemble]
         name, scale = wiring.inner(origin, "encoders"), built.gain / ensemble.radius
+        box = Box.unit(ensemble.n_neurons).widened(ensemble.radius)
         lessons = learning.add_plastic(
-            wiring, origin, name, rules, built.encoders.shape, built.encoders
+            wiring, origin, name, rules, built.encoders.shape, built.encoders, box
         )
         value = wiring.arrivals(neurons.value)
         wiring.connect(origin, value, wiring.inlet(name))

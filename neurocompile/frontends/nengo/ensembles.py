@@ -31,6 +31,7 @@ class Uses:
 
     is_binding: bool = False  # something depends on its very neurons
     is_in_loop: bool = False
+    teaches: bool = False  # its activities set the pace of a learning rule
     learns_encoders: bool = False
     probed_states: tuple[str, ...] = ()
 
@@ -89,14 +90,17 @@ def add_population(
         adaptation=state.get("adaptation", state.get("recovery")),
         is_binding=uses.is_binding,
     )
-    # Loops count on saturation, as a memory or an oscillator does, even at the default radius.
-    is_open = is_default(ensemble, "radius") and not uses.is_in_loop
+    # Intercepts and rates are relative to the radius. Loops count on saturating at it.
+    is_open = all(is_default(ensemble, field) for field in ("radius", "intercepts", "max_rates"))
+    is_open = is_open and not uses.is_in_loop
+    # Within a radius, the compiler's own neurons are quieter near zero, and learn slowly there.
+    tuning = tuning_of(ensemble, built, neuron, keeps_defaults=uses.teaches and not is_open)
     population = Population(
         name=name,
         origin=origin,
         neurons=count,
         dimensions=ensemble.dimensions,
-        tuning=Tuning(neuron) if uses.is_binding else tuning_of(ensemble, built, neuron),
+        tuning=Tuning(neuron) if uses.is_binding else tuning,
         radius=None if is_open else float(ensemble.radius),
         built=very_neurons,
     )
@@ -110,12 +114,14 @@ def add_population(
     )
 
 
-def tuning_of(ensemble: nengo.Ensemble, built: BuiltEnsemble, neuron: Neuron) -> Tuning:
-    """Whatever the user left at Nengo's default is left open."""
+def tuning_of(
+    ensemble: nengo.Ensemble, built: BuiltEnsemble, neuron: Neuron, keeps_defaults: bool
+) -> Tuning:
+    """What the user left at Nengo's default is left open, unless it `keeps_defaults`."""
 
     def spread(field: str) -> Uniform | Array | None:
         given = getattr(ensemble, field)
-        if is_default(ensemble, field):
+        if is_default(ensemble, field) and not keeps_defaults:
             return None
         is_even = type(given) is nengo.dists.Uniform and not given.integer
         top = 1 if field == "intercepts" else neuron.top_rate

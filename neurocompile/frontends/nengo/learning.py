@@ -14,7 +14,7 @@ from neurocompile.frontends.nengo.calls import Call
 from neurocompile.frontends.nengo.wiring import Source, Terminal, Wiring
 from neurocompile.ir import learning
 from neurocompile.ir.learning import ERROR, LEARN, MEMORY, POST, PRE, THRESHOLD, WEIGHTS
-from neurocompile.ir.values import Origin
+from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
 
 # The port that each attribute of a rule is read from, for a probe.
@@ -56,7 +56,8 @@ def add_plastic(
     name: str,
     rules: list[LearningRule],
     shape: tuple[int, int],
-    weights: Array | None = None,
+    weights: Array | None,
+    box: Box,
 ) -> dict[LearningRule, Lesson]:
     # Rules take turns, where in Nengo all see the same weights. So Oja's, which reads them, leads.
     rules = sorted(rules, key=lambda rule: not isinstance(rule.learning_rule_type, nengo.Oja))
@@ -67,6 +68,7 @@ def add_plastic(
         size_in=shape[1],
         rules=tuple(as_rule(rule.learning_rule_type) for rule in rules),
         weights=weights,
+        range=box,
     )
     wiring.add(node)
     return {rule: Lesson(origin, node, index) for index, rule in enumerate(rules)}

@@ -60,7 +60,7 @@ class Nodes:
         if call.size_out and not (node.size_in or partners):
             known = box if self._reaches[node].writes else None
             self.outlets[node] = add_input(
-                wiring, origin.name, call, known, self.ranges.declared(node)
+                wiring, origin.name, call, known, self.ranges.declared(node, node.size_out)
             )
             return
         if partners:

@@ -13,18 +13,22 @@ from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
 RANGE = "neurocompile_range"
+BUSY_RATE = 250.0  # Hz
 
 
 def set_range(member: nengo.Node | nengo.Connection, range: Any) -> None:
-    """Promise where a node's output stays, or that of a function on a node's connection.
+    """Promise where the values stay that a node, a node's function or learned weights give.
 
     `range` is (low, high), each a number or one per dimension. Nengo itself ignores it.
     """
-    is_function = isinstance(member, nengo.Connection) and not is_decoded(member)
-    if not (member.function if is_function else isinstance(member, nengo.Node)):
+    takes_one = isinstance(member, nengo.Node)
+    if isinstance(member, nengo.Connection):
+        is_hosted = callable(member.function) and not is_decoded(member)
+        takes_one = is_hosted or bool(member.learning_rule_type)
+    if not takes_one:
         raise ModelError(
-            f"{member} takes no range.\nPass a node, or a connection with a function that no "
-            "neurons decode. An ensemble has its radius."
+            f"{member} takes no range.\nPass a node, or a connection that learns or has a function "
+            "that no neurons decode. An ensemble has its radius."
         )
     vars(member)[RANGE] = range  # so that copies and pickles keep it
 
@@ -39,14 +43,18 @@ class Ranges:
         self._peaks: dict[nengo.Node, Array] = {}
 
     def of_node(self, node: nengo.Node) -> Box:
-        return self.declared(node) or Box(-self._peak(node), self._peak(node))
+        return self.declared(node, node.size_out) or Box(-self._peak(node), self._peak(node))
 
     def of_function(self, connection: nengo.Connection) -> Box:
         likely = Box.unit(connection.size_mid).widened(self._room(connection))
-        return self.declared(connection) or likely
+        return self.declared(connection, connection.size_mid) or likely
 
-    def declared(self, member: nengo.Node | nengo.Connection) -> Box | None:
-        size = member.size_out if isinstance(member, nengo.Node) else member.size_mid
+    def of_learning(self, connection: nengo.Connection, first: Array, scale: Array) -> Box:
+        """`first` are its weights per Hz, and `scale` turns a value into each of its outputs."""
+        likely = scale * self._reach(connection.post_obj) + BUSY_RATE * np.abs(first).sum(axis=1)
+        return self.declared(connection, len(first)) or Box(-likely, likely)
+
+    def declared(self, member: nengo.Node | nengo.Connection, size: int) -> Box | None:
         return as_range(self._parameters.origins[member], getattr(member, RANGE, None), size)
 
     def _peak(self, node: nengo.Node) -> Array:
@@ -58,13 +66,12 @@ class Ranges:
         return self._peaks[node]
 
     def _room(self, connection: nengo.Connection) -> float:
-        post, transform = connection.post_obj, self._parameters.solutions[connection].transform
-        if isinstance(post, nengo.Ensemble):
-            room = post.radius
-        elif isinstance(post, nengo.Node) and post.output is None:
-            room = self._peak(post).max()
-        else:
-            return 1.0
+        transform = self._parameters.solutions[connection].transform
         # A weak input, such as an integrator's, is seldom meant to fill its ensemble.
         gain = np.abs(transform).max(initial=1) if isinstance(transform, np.ndarray) else 1.0
-        return max(float(room / gain), 1.0)
+        return max(self._reach(connection.post_obj) / float(gain), 1.0)
+
+    def _reach(self, post: Any) -> float:
+        if isinstance(post, nengo.Node) and post.output is None:
+            return float(self._peak(post).max())
+        return float(getattr(post, "radius", 1.0))

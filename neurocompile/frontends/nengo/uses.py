@@ -47,6 +47,7 @@ def find_uses(parameters: Parameters) -> dict[nengo.Ensemble, Uses]:
         if isinstance(probe.obj, Neurons) and probe.attr not in ("output", "input"):
             states[probe.obj.ensemble][probe.attr] = None
     learners = {c.post_obj for c in network.all_connections if rules_of(c, "encoders")}
+    teachers = {c.pre_obj for c in network.all_connections if rules_of(c, "decoders")}
     links = nx.DiGraph(
         (c.pre_obj, c.post_obj) for c in network.all_connections if is_value(c.post_obj)
     )
@@ -55,6 +56,7 @@ def find_uses(parameters: Parameters) -> dict[nengo.Ensemble, Uses]:
         ensemble: Uses(
             is_binding=ensemble in bound or ensemble in learners,
             is_in_loop=ensemble in in_loops,
+            teaches=ensemble in teachers,
             learns_encoders=ensemble in learners,
             probed_states=tuple(states[ensemble]),
         )
