@@ -1,5 +1,7 @@
 """What a population is tuned to, given the range of its input, and where it is trained."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -8,6 +10,8 @@ from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, used_columns
 from neurocompile.maths.training import ball_points, training_path
 from neurocompile.target import Context
+
+CONTROL_ROOM = 1.8  # times the range of an input, whose headroom it covers
 
 
 def fixed_radius(population: Population, context: Context) -> float | None:
@@ -30,6 +34,22 @@ def domain_of(population: Population, box: Box, takes_current: bool, context: Co
     # The noise of a dimension that nothing drives must be nothing beside the others.
     unused_scale = 1e-6 * scale[scale > 0].min() if scale.any() else 1.0
     return Domain(center, np.where(scale > 0, scale, unused_scale), takes_offset=not takes_current)
+
+
+def steered_ball(ball: Domain, controls: Indices, box: Box) -> Domain:
+    """The part of a ball in which some dimensions, which only inputs set, keep to their box.
+
+    A loop adds up the errors of its function, and neurons fit one far better over a smaller region.
+    """
+    center, scale, radius = ball.center.copy(), ball.scale.copy(), ball.scale[0]
+    reach = CONTROL_ROOM * box.half_width[controls]
+    controls = controls[(reach > 0) & (reach < radius)]
+    if not controls.size or np.linalg.norm(box.peak[controls]) >= radius:
+        return ball
+    center[controls] = box.center[controls]
+    scale[:] = np.sqrt(radius**2 - center @ center)
+    scale[controls] = CONTROL_ROOM * box.half_width[controls]
+    return replace(ball, center=center, scale=scale)
 
 
 def unit_points(dimensions: int, domain: Domain, context: Context) -> Array:

@@ -42,9 +42,9 @@ from neurocompile.maths.arrays import (
     used_rows,
 )
 from neurocompile.maths.spread import Spread
-from neurocompile.maths.training import BALL_LIMIT, training_path
+from neurocompile.maths.training import BALL_LIMIT, ball_points, training_path
 from neurocompile.passes import domains
-from neurocompile.passes.function_samples import sampled
+from neurocompile.passes.function_samples import finite_values, sampled
 from neurocompile.passes.loop_system import loop_system
 from neurocompile.target import Context
 
@@ -61,6 +61,7 @@ NARROW, BRIEF_STARTUP = 4.0, 0.03
 # out of it gets as far as its guard.
 ASSUMED_MARGIN = 1.15
 LOUDEST_ECHO = 0.99
+SAMPLES_FOR_ZEROS = 200
 
 
 def infer_ranges(graph: Graph, context: Context) -> Graph:
@@ -324,7 +325,12 @@ class Inference:
         tuned = Box(
             np.where(is_narrow, usual.low, box.low), np.where(is_narrow, usual.high, box.high)
         )
-        domain = domains.domain_of(population, tuned, takes_current, self.context)
+        # A gate has to rest at exactly zero, and a fit is worst at the ends of its range.
+        gates = any(
+            (edge.source_port, edge.target_port) == (VALUE, CURRENT)
+            for edge in self.graph.edges_from(name)
+        )
+        domain = domains.domain_of(population, tuned, takes_current or gates, self.context)
         if is_settled := bool(is_narrow.any() and domain.takes_offset):
             self.notes.append(Note(origin, "is tuned to its settled range, not to the start-up"))
         drive = None if is_settled else drive
@@ -338,6 +344,9 @@ class Inference:
             reach = OVERSHOOT * domain.scale
             spread = spread_of(Box(np.maximum(box.low, -reach), np.minimum(box.high, reach)))
         self.spreads[name] = spread
+        if domain.is_ball and (controls := self.controls_of(population)):
+            domain = domains.steered_ball(domain, *controls)
+            self.nodes[name] = replace(population, domain=domain)
 
         if takes_current or domain.is_ball:
             usual = domain.box
@@ -354,6 +363,33 @@ class Inference:
                 self.functions[edge] = function = sampled(edge.function, values, argument, own)
                 self.results[edge] = spread_of(function.known_range, spread.startup)
 
+    def controls_of(self, population: Population) -> tuple[Indices, Box] | None:
+        """Where it feeds a function of its value back: the other dimensions, and their range."""
+        tuning, arriving = population.tuning, self.value_edges_into(population.name)
+        feedback = [edge for edge in arriving if edge.source == population.name]
+        outer = [edge for edge in arriving if edge not in feedback]
+        is_open = tuning.encoders is None and tuning.intercepts is None and tuning.sparsity is None
+        if (
+            self.context.is_literal
+            or population.built
+            or not (is_open and any(edge.function for edge in feedback))
+            or any(e.source not in self.spreads or e.source_port != VALUE for e in outer)
+            or any(edge.function and edge not in self.results for edge in outer)
+        ):
+            return None
+        is_fed_back = np.zeros(population.dimensions, bool)
+        for edge in feedback:
+            gives = abs(edge.transform).sum(axis=1)
+            if edge.function:
+                # A function often gives zeros for the dimensions that it leaves to the inputs.
+                points = (population.radius or 1.0) * ball_points(population.dimensions)[
+                    :SAMPLES_FOR_ZEROS
+                ]
+                values = finite_values(edge.function, points @ edge.reads.T)
+                gives = gives if values is None else abs(edge.transform) @ values.any(axis=0)
+            is_fed_back |= gives != 0
+        return np.flatnonzero(~is_fed_back), box_of(self.arrival(population, outer)[0]).with_zero()
+
     def sample_map(self, node: Map, spread: Spread) -> None:
         usual = usual_box(spread, box_of(spread))
         values = usual.center + usual.half_width * training_path(node.size_in, False).points
@@ -365,8 +401,9 @@ class Inference:
 def argument_of(matrix: Array, domain: Domain, members: Indices, values: Array) -> Array:
     """A function's argument. The corners of a ball's box are pulled in to where it saturates."""
     if domain.is_ball:
-        norms = np.linalg.norm(values / domain.scale[members], axis=1, keepdims=True)
-        values = values / np.maximum(norms / BALL_LIMIT, 1)
+        center = domain.center[members]
+        norms = np.linalg.norm((values - center) / domain.scale[members], axis=1, keepdims=True)
+        values = center + (values - center) / np.maximum(norms / BALL_LIMIT, 1)
     return values @ matrix.T
 
 
