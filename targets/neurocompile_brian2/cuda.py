@@ -49,15 +49,10 @@ class CudaToolchain(Toolchain):
 
     @property
     def flags(self) -> tuple[str, ...]:
-        architecture = f"-arch={self.architecture or gpu_architecture()}"
+        # brian2cuda declares its device variables extern, which takes relocatable code.
         return (
-            "-std=c++17",
-            "-O2",
-            "--extended-lambda",
-            "--fmad=false",
-            "-DNDEBUG",
-            "-w",
-            architecture,
+            *("-std=c++17", "-O2", "-rdc=true", "--extended-lambda", "--fmad=false", "-DNDEBUG"),
+            *("-w", f"-arch={self.architecture or gpu_architecture()}"),
         )
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from neurocompile.engine import calls
 from neurocompile.engine.netlist import NamedArrays, Netlist
-from neurocompile.maths.arrays import Array, consecutive
+from neurocompile.maths.arrays import Array, Indices, consecutive
 from neurocompile.target import Signals, State
 from neurocompile_brian2.process import Process
 from neurocompile_brian2.stages import Calls, Stage, initial_state
@@ -15,6 +15,13 @@ from neurocompile_brian2.tables import Image
 # The process holds all rows of a request, and notices that we are gone only between requests.
 MOST_VALUES_A_REQUEST = 2**15
 MOST_STEPS_A_REQUEST = 1000
+
+
+def columns_of(parts: dict[str, Indices]) -> tuple[dict[str, slice], int]:
+    """Where each part lies in a row of them all, and the length of that row."""
+    sizes = {name: len(places) for name, places in parts.items()}
+    columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
+    return columns, sum(sizes.values())
 
 
 class Exchange:
@@ -41,12 +48,10 @@ class Brian2Device:
         self._exchanges = [Exchange(stage) for stage in stages if isinstance(stage, Calls)]
         self._dt, self._step = netlist.dt, 0
         self.process = Process(program)
-        self._inputs = list(netlist.inputs)
         self._arrays = NamedArrays(netlist)
-        sizes = {name: len(places) for name, places in netlist.probes.items()}
-        self._columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
-        self._probed = sum(sizes.values())
-        row = 1 + self._probed + sum(len(places) for places in netlist.inputs.values())
+        self._inputs, self._fed = columns_of(netlist.inputs)
+        self._columns, self._probed = columns_of(netlist.probes)
+        row = 1 + self._probed + self._fed
         self._batch = min(MOST_VALUES_A_REQUEST // row + 1, MOST_STEPS_A_REQUEST)
 
         self._shares = image.shares
@@ -58,12 +63,13 @@ class Brian2Device:
             self._send(field, values)
 
     def advance(self, steps: int, inputs: Signals) -> Signals:
-        columns = [np.empty((steps, 0)), *(inputs[name] for name in self._inputs)]
         outputs = np.empty((steps, self._probed))
         for first in range(0, steps, self._batch):
-            batch = slice(first, first + self._batch)
-            rows = np.concatenate([column[batch] for column in columns], axis=1)
-            self._advance(rows, outputs[batch])
+            last = min(first + self._batch, steps)
+            rows = np.empty((last - first, self._fed))
+            for name, columns in self._inputs.items():
+                rows[:, columns] = inputs[name][first:last]
+            self._advance(rows, outputs[first:last])
         return {name: outputs[:, columns] for name, columns in self._columns.items()}
 
     def _advance(self, rows: Array, outputs: Array) -> None:

@@ -53,39 +53,40 @@ class Process:
 
         What is sent is a row of inputs for each step, or else the answer to a call.
         """
-        self._exchange("", steps, sent, into)
+        self._exchange(b"", steps, sent, into)
 
     def abandon(self) -> None:
         """In place of the answer to a call."""
-        self._exchange("", 0, NOTHING, NOTHING)
+        self._exchange(b"", 0, NOTHING, NOTHING)
 
     def ask(self, message: NDArray[Any]) -> NDArray[Any]:
         """Take one step on a message. The reply is of the same type, and of any length."""
-        return self._exchange("", 1, message, NOTHING).view(message.dtype)
+        return self._exchange(b"", 1, message, NOTHING).view(message.dtype)
 
     def read(self, name: str, into: NDArray[Any]) -> None:
-        self._exchange(name, 0, NOTHING, into)
+        self._exchange(name.encode(), 0, NOTHING, into)
 
     def write(self, name: str, values: NDArray[Any]) -> None:
-        self._exchange(name, 0, values, NOTHING)
+        self._exchange(name.encode(), 0, values, NOTHING)
 
     def _exchange(
-        self, name: str, steps: int, sent: NDArray[Any], wanted: NDArray[Any]
+        self, name: bytes, steps: int, sent: NDArray[Any], wanted: NDArray[Any]
     ) -> NDArray[Any]:
         """The reply: in `wanted` if that is its size, and else as new bytes."""
         if not self.close.alive:
             raise RunError("this Brian2 run is closed, or was interrupted.\nStart a new one.")
         done = False
         try:
-            with suppress(BrokenPipeError):
-                self._requests.write(REQUEST.pack(steps, sent.nbytes, wanted.nbytes, name.encode()))
-                self._requests.write(np.ascontiguousarray(sent).data)
-                self._requests.flush()
-                self._linger()
-                if header := self._replies.read(REPLY.size):
-                    (size,) = REPLY.unpack(header)
-                    wanted = wanted if size == wanted.nbytes else np.empty(size, np.uint8)
-                    done = self._replies.readinto(wanted.data) == size
+            self._requests.write(REQUEST.pack(steps, sent.nbytes, wanted.nbytes, name))
+            self._requests.write(np.ascontiguousarray(sent).data)
+            self._requests.flush()
+            self._linger()
+            if header := self._replies.read(REPLY.size):
+                (size,) = REPLY.unpack(header)
+                wanted = wanted if size == wanted.nbytes else np.empty(size, np.uint8)
+                done = self._replies.readinto(wanted.data) == size
+        except BrokenPipeError:
+            pass  # It is told below, as any other end of the process is.
         finally:
             # After half an exchange, as on Ctrl-C, the two sides would be out of step for good.
             if not done:

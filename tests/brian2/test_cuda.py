@@ -1,7 +1,10 @@
 """The GPU's network and kernels are run on the CPU, and compiled wherever nvcc is."""
 
+import shlex
 import shutil
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,13 +26,25 @@ from tests.brian2.circuits import (
 from tests.htm.side_by_side import SMALL, VARIANTS, SideBySide, both_ways
 
 needs_gpu = pytest.mark.skipif(not cuda.gpu_architecture(), reason="there is no GPU")
-needs_toolkit = pytest.mark.skipif(
-    not (shutil.which("nvcc") and find_spec("brian2cuda")), reason="it needs nvcc and brian2cuda"
+needs_brian2cuda = pytest.mark.skipif(not find_spec("brian2cuda"), reason="it needs brian2cuda")
+
+
+@pytest.fixture(
+    params=[
+        "cpu",
+        pytest.param("mock", marks=needs_brian2cuda),
+        pytest.param("gpu", marks=needs_gpu),
+    ]
 )
-both_devices = pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=needs_gpu)])
+def device(request, monkeypatch):
+    """With "mock", brian2cuda's own code runs on a stand-in for CUDA."""
+    if request.param == "mock":
+        compiler = Path(__file__).parent / "mock_cuda/nvcc.py"
+        monkeypatch.setenv("CUDACXX", shlex.join([sys.executable, str(compiler)]))
+        monkeypatch.setattr(cuda, "gpu_architecture", lambda: "sm_90")
+    return "cpu" if request.param == "cpu" else "gpu"
 
 
-@both_devices
 @pytest.mark.parametrize("make", [menagerie, bestiary, school, loop])
 def test_parallel_kernels_equal_the_reference_engine_across_a_restore(make, device):
     executable, reference = (
@@ -43,7 +58,6 @@ def test_parallel_kernels_equal_the_reference_engine_across_a_restore(make, devi
     assert_same(*({n: d.read(n) for n in d.names()} for d in (second, reference)), 1e-9)
 
 
-@both_devices
 def test_single_precision_stays_close(device):
     inputs = menagerie_inputs(1000)
     expected = Reference().lower(menagerie()).start().advance(1000, inputs)
@@ -54,7 +68,6 @@ def test_single_precision_stays_close(device):
     )
 
 
-@both_devices
 @both_ways
 @pytest.mark.parametrize("variant", ["lowered, tie-break", "lowered, depolarise", "slots reused"])
 def test_parallel_cells_and_segments_spike_as_in_the_algorithm(variant, learns, device):
@@ -64,7 +77,8 @@ def test_parallel_cells_and_segments_spike_as_in_the_algorithm(variant, learns, 
     pair.run_through_disturbances()
 
 
-@needs_toolkit
+@needs_brian2cuda
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="it needs nvcc")
 @pytest.mark.parametrize("model", ["population", "learning", "segments"])
 def test_the_cuda_project_compiles_and_links(model):
     target = Brian2Cuda("fast" if model == "population" else "exact", architecture="sm_90")

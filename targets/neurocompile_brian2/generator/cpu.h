@@ -18,6 +18,12 @@ inline void release(void* data) { delete[] static_cast<char*>(data); }
 inline void copy(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
 inline void finish() {}
 
+// For the neuron loops, in place of Brian2's, which works in double precision.
+inline real clip(real value, real low, real high) {
+    const real raised = value < low ? low : value;
+    return raised > high ? high : raised;
+}
+
 #ifdef __SSE2__
 // A filter left alone would decay into subnormal numbers, which are very slow: flush them.
 const bool flushes = (__builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040), true);

@@ -32,11 +32,6 @@ inline Number total(const Vector& vector) {
     }
 }
 
-inline real clip(real value, real low, real high) {
-    const real raised = value < low ? low : value;
-    return raised > high ? high : raised;
-}
-
 inline double dot(const double* left, const double* right, Index length) {
     if (length == 1) return *left * *right;
     Doubles sums = {};

@@ -17,9 +17,9 @@ struct Sent {
 
 inline Number* zeros(Index count) {
     const std::vector<Number> values(count);
-    Sent sent;
-    sent.take({values.data(), Number(count)});
-    return static_cast<Number*>(sent.room.data);
+    void* data = allocate(count * sizeof(Number));
+    copy(data, values.data(), count * sizeof(Number));
+    return static_cast<Number*>(data);
 }
 
 // The connected synapses of a zone. A slot holds its source plus one, and 0 if it is empty.
@@ -60,7 +60,8 @@ struct Rewire : Dendritic {
     Sent units, values;
 
     void run() {
-        each(units.take(next_list()) * zone.width, WORK(Index i) {
+        const Index cleared = units.take(next_list());
+        each(cleared * zone.width, WORK(Index i) {
             zone.slots[units.items[i / zone.width] * zone.width + i % zone.width] = 0;
         });
         const Index seated = units.take(next_list());
