@@ -60,6 +60,7 @@ class Input(Node):
     signal: Signal | None = None
     limits: Box | None = None
     takes_gaps: bool = False  # NaN may stand for a missing value: all that it feeds expects that
+    shape: tuple[int, ...] = ()  # of a row before it is flattened in C order, if it has one
 
     @property
     def outputs(self) -> dict[str, int]:
