@@ -1,9 +1,6 @@
 """Runs a Nengo network on any target, behind the interface of `nengo.Simulator`."""
 
-import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Real
 from types import TracebackType
 from typing import Any
@@ -13,9 +10,7 @@ import numpy as np
 from nengo.builder import Model
 from nengo.exceptions import (
     BuildError,
-    NengoException,
     ReadonlyError,
-    SimulationError,
     SimulatorClosed,
     ValidationError,
 )
@@ -23,16 +18,13 @@ from nengo.utils.progress import Progress, ProgressTracker
 
 from neurocompile.errors import Error, InputError, ModelError, RunError
 from neurocompile.frontends.nengo import importer
-from neurocompile.frontends.nengo.errors import error_of_both
+from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
 from neurocompile.maths.arrays import Array
 from neurocompile.nengo_backend.built import BuiltParameters
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
+from neurocompile.nengo_backend.run import Run
 from neurocompile.runtime.compiler import compile
 from neurocompile.target import Fidelity
-
-# A run is cut into pieces of about this many seconds of work, which record at most so many numbers.
-PIECE_TIME, MOST_NUMBERS = 0.1, 2**22
-RANGE_HINT = "\nIn Nengo, nc.set_range(node, (low, high)) declares it."
 
 
 class Simulator:
@@ -74,14 +66,21 @@ class Simulator:
         self.data = SimulationData(
             BuiltParameters(self._parameters, self.program), self._imported.shapes
         )
-        self.stepper = self.program.start()
+        self._start()
         self.closed = False
 
     def _compile(self, seed: int) -> None:
-        with as_nengo_error(BuildError):
-            self._imported = importer.translate(self._parameters, seed)
+        try:
+            self._imported = importer.translate(self._parameters, seed, looks_up=True)
             self.program = compile(self._imported.graph, **self._settings)
+        except Error as error:
+            raise as_nengo_error(error, BuildError) from error.__cause__
         self.seed = seed
+
+    def _start(self) -> None:
+        self.stepper = self.program.start()
+        names = {probe: self._parameters.origins[probe].name for probe in self.model.probes}
+        self._run = Run(self.stepper, self._imported, names, self.data)
 
     @property
     def dt(self) -> float:
@@ -93,11 +92,11 @@ class Simulator:
 
     @property
     def n_steps(self) -> int:
-        return self.stepper.step
+        return self._run.steps
 
     @property
     def time(self) -> float:
-        return self.stepper.time
+        return self.n_steps * self.dt
 
     def run(self, time_in_seconds: float, progress_bar: Any = None) -> None:
         """Simulate for that long, rounded to whole steps."""
@@ -115,29 +114,12 @@ class Simulator:
             fault = f"steps is {steps!r}.\nUse a whole number, from 1 up."
             raise error_of_both(InputError, ValidationError, fault)
         progress = Progress("Simulating", "Simulation", steps)
-        width = sum(int(np.prod(shape)) for shape in self._imported.shapes.values())
-        longest, length = int(np.clip(MOST_NUMBERS // (width + 1), 1, 20_000)), 64
         with ProgressTracker(self.progress_bar if progress_bar is None else progress_bar, progress):
-            while left := steps - progress.n_steps:
-                began = time.perf_counter()
-                self._advance(length := min(length, left, longest))
-                progress.step(length)
-                length = int(length * min(PIECE_TIME / (time.perf_counter() - began), 16)) + 1
+            self._run.advance_in_pieces(steps, progress.step)
 
     def step(self) -> None:
         self._require_open()
-        self._advance(1)
-
-    def _advance(self, steps: int) -> None:
-        with as_nengo_error(SimulationError):
-            piece = self.stepper.advance(steps)
-        origins = self._parameters.origins
-        for probe in self._imported.shapes:
-            rows = piece[origins[probe].name]
-            if probe.sample_every is not None:
-                numbers = piece.first_step + 1 + np.arange(steps)
-                rows = rows[is_sampled(numbers, probe.sample_every, self.dt)]
-            self.data.record(probe, rows)
+        self._run.advance(1)
 
     def reset(self, seed: int | None = None) -> None:
         """Go back to time zero. A new `seed` changes noise and other processes, and no neuron."""
@@ -146,7 +128,7 @@ class Simulator:
             self._compile(seed)
         self.seed = self.seed if seed is None else seed
         self.stepper.close()
-        self.stepper = self.program.start()
+        self._start()
         self.clear_probes()
 
     def clear_probes(self) -> None:
@@ -188,32 +170,21 @@ class Simulator:
         return {
             "arguments": arguments | self._settings | {"optimize": self.optimize},
             "recorded": {probe: self.data[probe] for probe in self.model.probes},
-            "reached": self.n_steps if self.closed else self.stepper.checkpoint(),
+            "steps": self.n_steps,
+            "checkpoint": None if self.closed else self.stepper.checkpoint(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Simulator.__init__(self, None, **state["arguments"])
         for probe, rows in state["recorded"].items():
             self.data.record(probe, rows)
-        if isinstance(state["reached"], int | np.integer):
+        self._run.steps = state["steps"]
+        if state["checkpoint"] is None:
             self.close()
-            self.stepper.step = state["reached"]
         else:
-            self.stepper.restore(state["reached"])
+            self.stepper.restore(state["checkpoint"])
 
     def __del__(self) -> None:
         if not getattr(self, "closed", True):
             text = f"Simulator of {self.model.label} was deallocated while open: close it."
             warnings.warn(text, ResourceWarning, stacklevel=1)
-
-
-@contextmanager
-def as_nengo_error(kind: type[NengoException]) -> Iterator[None]:
-    """Our errors are raised so that a handler for Nengo's catches them too."""
-    try:
-        yield
-    except Error as error:
-        if isinstance(error, NengoException) or len(type(error).__bases__) > 1:
-            raise
-        hint = RANGE_HINT if "range=(" in str(error) else ""
-        raise error_of_both(type(error), kind, f"{error}{hint}") from error.__cause__

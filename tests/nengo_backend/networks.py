@@ -165,7 +165,7 @@ def processes_and_noise():
         processes.FilteredNoise(nengo.Alpha(0.01)),
         processes.BrownNoise(),
         processes.PresentInput([[0.1], [0.5], [-1]], 0.0105),
-        processes.Piecewise({0: 0.2, 0.0105: -1, 0.05: 1, 0.0714: 0}),
+        processes.Piecewise({0: 0.2, 0.0105: -1, 0.05: 1, 0.0714: 0, 0.0713: 2}),
         processes.Piecewise({0.01: 0.2, 0.1: -1}, interpolation="linear"),
     ):
         nengo.Probe(nengo.Node(process))
@@ -215,13 +215,14 @@ def world_behind_two_nodes():
 def taught(pre, post, rule, **options):
     """A connection that learns to pass its value on, with all that it can show probed."""
     connection = nengo.Connection(pre, post, learning_rule_type=rule, **options)
-    nengo.Probe(connection, "weights", sample_every=0.01)
+    for sample_every in (0.003, 0.0125):  # recorded at each step, and looked up when it is due
+        nengo.Probe(connection, "weights", sample_every=sample_every)
     rules = connection.learning_rule
     for each in rules if isinstance(rules, list) else [rules]:
         for attribute in each.probeable:
             nengo.Probe(each, attribute, sample_every=0.01)
         if each.modifies == "decoders":
-            nengo.Connection(getattr(post, "ensemble", post), each)
+            nengo.Connection(getattr(connection.post_obj, "ensemble", post), each)
             nengo.Connection(getattr(pre, "ensemble", pre), each, transform=-1)
     return connection
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import neurocompile as nc
-from tests.nengo_backend.networks import NETWORKS, driven, made
+from tests.nengo_backend.networks import NETWORKS, driven, follower, made, taught
 
 SECONDS = 0.25
 
@@ -80,3 +80,14 @@ def test_a_spa_network():
             nengo.Probe(echo.output, synapse=0.01)
 
     assert_same(recorded(nc.Simulator, fill), recorded(nengo.Simulator, fill))
+
+
+def test_pes_onto_a_list_of_neurons_equals_nengo_on_the_same_slice():
+    def fill(chosen):
+        cells = follower()
+        taught(
+            driven().neurons, cells.neurons[chosen], nengo.PES(1e-3), transform=np.zeros((5, 30))
+        )
+
+    wanted = recorded(nengo.Simulator, lambda: fill(slice(2, 7)))
+    assert_same(recorded(nc.Simulator, lambda: fill([2, 3, 4, 5, 6])), wanted)

@@ -1,4 +1,5 @@
 import pickle
+import signal
 
 import nengo
 import numpy as np
@@ -160,3 +161,43 @@ def test_bad_arguments():
                 sim.run(duration)
     with pytest.raises(SimulatorClosed):
         sim.step()
+
+
+class Finished(Exception):
+    pass
+
+
+@pytest.mark.parametrize("size_in", [0, 1])
+def test_a_node_that_ends_the_run_leaves_the_data_up_to_there(size_in):
+    times = []
+
+    def stop(t, *value):
+        times.append(t)
+        if t > 0.1005:
+            raise Finished
+        return t
+
+    network = made(lambda: nengo.Probe(nengo.Node(stop, size_in=size_in, size_out=1)))
+    with nc.Simulator(network) as sim:
+        with pytest.raises(Finished):
+            sim.run(1)
+        assert (sim.n_steps, len(times)) == (100, 101)
+        np.testing.assert_allclose(all_data(sim)[:, 0], sim.trange())
+        with pytest.raises(nc.RunError, match="reset"):
+            sim.step()
+        sim.reset()
+        sim.run(0.05)
+
+
+def test_ctrl_c_leaves_a_run_that_can_go_on():
+    def press(t):
+        if round(t * 1000) == 30:
+            signal.raise_signal(signal.SIGINT)
+        return t
+
+    with nc.Simulator(made(lambda: nengo.Probe(nengo.Node(press)))) as sim:
+        with pytest.raises(KeyboardInterrupt):
+            sim.run(100)
+        assert 30 <= sim.n_steps < 100_000
+        sim.run_steps(10)
+    np.testing.assert_allclose(all_data(sim)[:, 0], sim.trange())

@@ -1,6 +1,8 @@
 """The user's Python, as host functions and signals call it."""
 
+import math
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +11,24 @@ import numpy as np
 from nengo.exceptions import SimulationError
 from nengo.utils.functions import function_name
 
-from neurocompile.errors import RunError
+from neurocompile.errors import Error, RunError
 from neurocompile.frontends.nengo.errors import also, building, error_of_both
 from neurocompile.ir.signals import FunctionOfTime
 from neurocompile.ir.streams import Producer, Stream
 from neurocompile.ir.values import CODE, Box, Origin
 from neurocompile.maths.arrays import Array, Indices
+
+
+@dataclass
+class Fuse:
+    """While it is armed, a failing function blows it, and no function is called from then on.
+
+    The piece of the run then goes on to its end, so that its rows up to the failure are not lost.
+    """
+
+    is_armed: bool = False
+    error: Error | None = None
+    time: float = np.inf
 
 
 @dataclass(eq=False)
@@ -29,24 +43,31 @@ class Call:
     size_in: int
     size_out: int
     takes_time: bool = True
+    fuse: Fuse = field(default_factory=Fuse)
 
     def __call__(self, time: float, value: Array | None = None) -> Array:
-        answer = self.answer(time, value)
-        result = np.empty(self.size_out)
-        if self.size_out:
-            self.store(answer, result)
-            if not np.isfinite(result).all():
-                raise self.fault("returned non-finite value")
+        result = np.zeros(self.size_out)
+        self.fill(result, time, value)
         return result
 
     def rows(self, steps: Indices, dt: float) -> Array:
         """Of a function of time alone."""
-        rows = np.empty((len(steps), self.size_out))
+        rows = np.zeros((len(steps), self.size_out))
         for row, time in zip(rows, ((steps + 1) * dt).tolist(), strict=True):
-            self.store(self.answer(time, None), row)
-        if not np.isfinite(rows).all():
-            raise self.fault("returned non-finite value")
+            self.fill(row, time, None)
         return rows
+
+    def fill(self, row: Array, time: float, value: Array | None) -> None:
+        if time >= self.fuse.time:
+            return
+        try:
+            answer = self.answer(time, value)
+            if self.size_out:
+                self.store(answer, row)
+        except Error as error:
+            if not self.fuse.is_armed:
+                raise
+            self.fuse.error, self.fuse.time, row[:] = error, time, 0
 
     def answer(self, time: float, value: Array | None) -> Any:
         try:
@@ -65,6 +86,8 @@ class Call:
         except (TypeError, ValueError) as error:
             fault = f"returned a value {answer!r} of invalid type {type(answer)}"
             raise self.fault(fault) from error
+        if not (math.isfinite(row[0]) if len(row) == 1 else np.isfinite(row).all()):
+            raise self.fault("returned non-finite value")
 
     def fault(self, text: str) -> Exception:
         message = (
@@ -100,7 +123,7 @@ class ProcessCall(StatefulCall):
         self, origin: Origin, process: nengo.Process, sizes: tuple[int, int], dt: float, seed: int
     ) -> None:
         self.origin, self.process, self.dt, self.seed = origin, process, dt, seed
-        self.size_in, self.size_out = sizes
+        self.size_in, self.size_out, self.fuse = *sizes, Fuse()
         self.arguments = sizes[:1], sizes[1:], dt
         self.first = process.make_state(*self.arguments, dtype=np.dtype(float))
 
@@ -163,7 +186,7 @@ class Played(Stream, FunctionOfTime):
     def begin(self, dt: float, size: int) -> Producer:
         model = self.call
         assert model is not None
-        own = ProcessCall(model.origin, model.process, (0, size), dt, model.seed)
+        own = copy(model)
         own.reset()
         return lambda steps: own.rows(steps, dt)
 

@@ -38,6 +38,9 @@ class Learned:
     fixed: Array
     lift: Array  # with fewer than two axes, a diagonal
 
+    def shown(self, weights: Array) -> Array:
+        return self.fixed + times(self.lift, weights)
+
 
 class Connections:
     def __init__(

@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 from nengo.exceptions import NengoException
 
 from neurocompile.errors import Error, ModelError
 from neurocompile.ir.values import Origin
 
+RANGE_HINT = "\nIn Nengo, nc.set_range(node_or_connection, (low, high)) declares it."
+
 
 @cache
-def both(ours: type[Error], theirs: type[Exception]) -> type[Error]:
+def both(ours: Any, theirs: Any) -> type[Error]:
     """A subclass of both, which takes just a message."""
 
     def __init__(self: Exception, message: str) -> None:
@@ -36,6 +39,14 @@ def also(ours: type[Error], cause: Exception, message: str) -> Error:
         return error_of_both(ours, type(cause), message)
     except TypeError:
         return ours(message)
+
+
+def as_nengo_error(error: Error, kind: type[NengoException]) -> Error:
+    """The same fault, for a handler of Nengo's kind too, and with Nengo's way to give a range."""
+    if len(type(error).__bases__) > 1:
+        return error
+    hint = RANGE_HINT if "range=" in str(error) else ""
+    return error_of_both(type(error), kind, f"{error}{hint}").with_traceback(error.__traceback__)
 
 
 @contextmanager

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import nengo
 from nengo.builder import Model
 from nengo.cache import get_default_decoder_cache
+from nengo.connection import LearningRule
 from nengo.utils.progress import Progress
 
-from neurocompile.frontends.nengo.calls import ProcessCall
-from neurocompile.frontends.nengo.connections import Connections
+from neurocompile.frontends.nengo.calls import Fuse, ProcessCall
+from neurocompile.frontends.nengo.connections import Connections, Learned
 from neurocompile.frontends.nengo.ensembles import add_ensemble
 from neurocompile.frontends.nengo.errors import building
 from neurocompile.frontends.nengo.names import Names
@@ -28,6 +29,8 @@ from neurocompile.ir.verify import require_count, require_positive
 class Imported:
     graph: Graph
     shapes: dict[nengo.Probe, tuple[int, ...]]  # of one sample
+    looked_up: dict[nengo.Probe, Learned]  # probes of weights that are not in the graph
+    fuse: Fuse
     draws_at_random: bool  # whether another seed for the run gives another graph
 
 
@@ -59,8 +62,11 @@ def built(network: nengo.Network, model: Model, progress: Progress | None = None
     return parameters
 
 
-def translate(parameters: Parameters, run_seed: int) -> Imported:
-    """`run_seed` is the simulator's, which processes with no seed of their own draw from."""
+def translate(parameters: Parameters, run_seed: int, looks_up: bool = False) -> Imported:
+    """`run_seed` is the simulator's, which processes with no seed of their own draw from.
+
+    If the caller `looks_up` learned weights that are seldom sampled, they get no probe.
+    """
     network, model, origins = parameters.network, parameters.model, parameters.origins
     require_seed(network, run_seed)
     seeds = ProcessSeeds(parameters, run_seed)
@@ -76,8 +82,8 @@ def translate(parameters: Parameters, run_seed: int) -> Imported:
                 wiring.connect(origin, noise, neurons.current)
     nodes = Nodes(wiring, parameters)
     connections = Connections(wiring, parameters, nodes, ensembles)
-    probes = Probes(connections)
-    encoder_rules = defaultdict(list)
+    probes = Probes(connections, looks_up)
+    encoder_rules: dict[nengo.Ensemble, list[LearningRule]] = defaultdict(list)
     for connection in network.all_connections:
         if rules := rules_of(connection, "encoders"):
             encoder_rules[connection.post_obj] += rules
@@ -95,4 +101,4 @@ def translate(parameters: Parameters, run_seed: int) -> Imported:
             with building(origins[member]):
                 add(member)
     graph = wiring.graph(name_of(network), int(model.seeds[network]))
-    return Imported(graph, probes.shapes, seeds.were_drawn)
+    return Imported(graph, probes.shapes, probes.looked_up, wiring.fuse, seeds.were_drawn)

@@ -11,11 +11,13 @@ from nengo.connection import LearningRule
 from nengo.exceptions import BuildError
 
 from neurocompile.frontends.nengo.calls import Call
+from neurocompile.frontends.nengo.parameters import times
 from neurocompile.frontends.nengo.wiring import Source, Terminal, Wiring
 from neurocompile.ir import learning
 from neurocompile.ir.learning import ERROR, LEARN, MEMORY, POST, PRE, THRESHOLD, WEIGHTS
 from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
+from neurocompile.maths.learning import step_rule
 
 # The port that each attribute of a rule is read from, for a probe.
 TRACE_PORTS = {"activities": PRE, "pre_filtered": PRE, "post_filtered": POST, "theta": THRESHOLD}
@@ -123,8 +125,6 @@ def foreseen(wiring: Wiring, lesson: Lesson, attribute: str) -> Terminal:
 
 def rehearse(lesson: Lesson, attribute: str, dt: float, cuts: Array, values: Array) -> Array:
     """Give the lesson to a copy of the weights."""
-    from neurocompile.maths.learning import step_rule
-
     rule, shape = lesson.node.rules[lesson.index], (lesson.node.size_out, lesson.node.size_in)
     pre, post, *rest = np.split(values.copy(), cuts.astype(int))
     threshold = rest.pop(0) if isinstance(rule, learning.BCM) else post
@@ -137,6 +137,4 @@ def rehearse(lesson: Lesson, attribute: str, dt: float, cuts: Array, values: Arr
     step_rule(rule.number, constants, gate, after, post, pre, post, threshold, memory)
     if attribute == "inv_gamma":
         return memory[: shape[1] ** 2]
-    change = (after - before).reshape(shape)
-    lift = lesson.lift
-    return (lift @ change if lift.ndim == 2 else lift.reshape(-1, 1) * change).ravel()
+    return times(lesson.lift, (after - before).reshape(shape)).ravel()

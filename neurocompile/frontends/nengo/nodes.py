@@ -56,6 +56,7 @@ class Nodes:
 
     def _add_call(self, node: nengo.Node, call: Call) -> None:
         wiring, origin, partners = self.wiring, call.origin, self._partners[node]
+        call.fuse = wiring.fuse
         box = self.ranges.of_node(node) if call.size_out else Box.unit(0)
         if call.size_out and not (node.size_in or partners):
             known = box if self._reaches[node].writes else None

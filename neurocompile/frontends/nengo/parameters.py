@@ -54,7 +54,7 @@ class Parameters:
         for probe in model.probes:
             if isinstance(probe.obj, nengo.Ensemble) and probe.attr == "decoded_output":
                 self._add_decoding(probe)
-        work = [(self._draw, ensemble) for ensemble in network.all_ensembles]
+        work: list[tuple[Any, Any]] = [(self._draw, ensemble) for ensemble in network.all_ensembles]
         work += [(self.solve, c) for c in (*network.all_connections, *self.decodings.values())]
         for member in self.origins:
             with building(self.origins[member]):

@@ -19,6 +19,8 @@ from neurocompile.ir.nodes import Probe
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array, diagonal, identity
 
+SELDOM = 10  # steps between samples
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -33,9 +35,11 @@ class Reading:
 
 
 class Probes:
-    def __init__(self, connections: Connections) -> None:
+    def __init__(self, connections: Connections, looks_up: bool) -> None:
         self.connections, self.wiring = connections, connections.wiring
         self.parameters = connections.parameters
+        self.looks_up = looks_up
+        self.looked_up: dict[nengo.Probe, Learned] = {}
         self.shapes: dict[nengo.Probe, tuple[int, ...]] = {}
 
     def add(self, probe: nengo.Probe) -> None:
@@ -43,6 +47,14 @@ class Probes:
         if decoding := self.parameters.decodings.get(probe):
             self.connections.prepare(decoding)
             self.connections.join(decoding, self._record(probe, (decoding.size_out,)))
+            return
+        learned = self.connections.learned.get(probe.obj)
+        is_seldom = (probe.sample_every or 0) >= SELDOM * self.wiring.dt
+        is_plain = (
+            probe.attr in ("weights", "scaled_encoders") and probe.slice is probe.synapse is None
+        )
+        if learned and self.looks_up and is_seldom and is_plain:
+            self.looked_up[probe], self.shapes[probe] = learned, learned.fixed.shape
             return
         reading = self._reading(origin, probe.obj, probe.attr)
         if probe.slice is not None:

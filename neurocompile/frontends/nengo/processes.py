@@ -36,4 +36,6 @@ def held_pieces(process: processes.Piecewise, dt: float) -> Steps:
     times = np.array(sorted(process.data), float)
     near = np.floor(np.maximum(times, 0) / dt)[:, None] + np.arange(-2, 2)
     first = near[:, 0] + np.sum((near + 1) * dt + 0.5 * dt <= times[:, None], axis=1)
-    return Steps(first * dt, np.array([process.data[time] for time in sorted(process.data)], float))
+    values = np.array([process.data[time] for time in sorted(process.data)], float)
+    is_shown = np.diff(first, append=np.inf) > 0
+    return Steps(first[is_shown] * dt, values[is_shown])

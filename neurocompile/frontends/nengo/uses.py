@@ -106,8 +106,8 @@ def bound_by(connection: nengo.Connection, parameters: Parameters) -> Iterator[A
         yield from (pre, post)
     if isinstance(post, Neurons):
         # The same weights onto all of them, as in inhibition, suit any neurons.
-        is_even = isinstance(transform, np.ndarray) and transform.ndim == 2
-        is_even = is_even and len(transform) == post.size_in and np.all(transform == transform[0])
+        is_whole = isinstance(transform, np.ndarray) and transform.shape[:-1] == (post.size_in,)
+        is_even = is_whole and np.all(transform == transform[0])
         if connection.learning_rule_type or not is_even:
             yield post
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import nengo
 import numpy as np
 from scipy.sparse import csr_array
 
-from neurocompile.frontends.nengo.calls import Call, ProcessCall
+from neurocompile.frontends.nengo.calls import Call, Fuse, ProcessCall
 from neurocompile.frontends.nengo.synapses import as_synapse, is_linear
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name
@@ -18,7 +18,7 @@ from neurocompile.ir.values import Box, Function, Origin
 from neurocompile.maths.arrays import Array, Indices
 
 # An array of fewer than two axes stands for a diagonal.
-Matrix = Array | csr_array | float
+Matrix: TypeAlias = Array | csr_array | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,7 @@ class Wiring:
         self.nodes: dict[str, Node] = {}
         self.edges: list[Edge] = []
         self.notes: list[Note] = []
+        self.fuse = Fuse()
         self._sums_ahead: dict[tuple[str, str], Terminal] = {}
 
     def add(self, node: Node) -> Terminal:
@@ -94,6 +95,7 @@ class Wiring:
 
     def host(self, call: Call, name: str, box: Box | None = None) -> tuple[Terminal, Terminal]:
         """Gives its input and its output."""
+        call.fuse = self.fuse
         sizes: dict[str, Any] = {"size_in": call.size_in, "size_out": call.size_out}
         output = self.add(Host(name=name, origin=call.origin, call=call, range=box, **sizes))
         return self.inlet(name), output
