@@ -82,7 +82,10 @@ class Stepped:
                 self.v = self.v + self.leak(n.tau_mem) * (n.v_leak - self.v + n.r * self.i)
         if not isinstance(n, SPIKING):
             return self.v
-        if self.reset == "subtract":
+        if self.reset == "subtract-late":
+            self.v = self.v - (before > n.v_threshold) * n.v_threshold
+            fired = self.v > n.v_threshold
+        elif self.reset == "subtract":
             fired = self.v - (before > n.v_threshold) * n.v_threshold > n.v_threshold
             self.v = self.v - fired * n.v_threshold
         else:

@@ -59,7 +59,7 @@ def test_each_elementwise_node_follows_its_equation(kind, integration, rng):
 
 
 @pytest.mark.parametrize("target", ["reference", "brian2"])
-@pytest.mark.parametrize("reset", ["value", "subtract"])
+@pytest.mark.parametrize("reset", ["value", "subtract", "subtract-late"])
 def test_a_graph_of_every_type_runs_spike_for_spike(target, reset):
     graph, late = every_kind()
     wanted = check(graph, late, target, reset=reset)
@@ -88,7 +88,7 @@ def test_a_neuron_still_above_its_threshold_has_to_pass_twice_that():
     assert result["output"][:, 0].tolist() == [1, 0, 0, 1, 0]
 
 
-@pytest.mark.parametrize("reset", ["value", "subtract"])
+@pytest.mark.parametrize("reset", ["value", "subtract", "subtract-late"])
 def test_a_voltage_that_just_equals_its_threshold_does_not_fire(reset):
     thresholds = np.arange(2.0, 60)
     graph = chain([1], nir.Linear(np.ones((58, 1))), nir.IF(np.ones(58), thresholds))
@@ -267,3 +267,21 @@ def test_a_graph_of_every_type_keeps_its_rates_on_loihi():
     for name in wanted:
         rates, right = result[name].mean(axis=0), wanted[name].mean(axis=0)
         assert np.linalg.norm(rates - right) < 0.05 * np.linalg.norm(right), name
+
+
+def test_late_subtraction_comes_after_the_leak_and_fires_for_as_long_as_v_is_above():
+    # v halves in a step: 9, 3.5, 0.75, 1.075, -0.4625.
+    inputs = {"input": np.array([[9.0], [0.0], [0.0], [0.7], [0.0]])}
+    graph = chain([1], nir.LIF(2 * DT * ONE, 2 * ONE, 0 * ONE, ONE))
+    result = run(graph, inputs, dt=DT, reset="subtract-late")
+    assert result["output"][:, 0].tolist() == [1, 1, 0, 1, 0]
+
+
+@pytest.mark.parametrize("kind", ["LIF", "CubaLIF"])
+def test_late_subtraction_keeps_its_rates_on_loihi(kind, rng):
+    layers = [(affine(8, 8, rng), elementwise(kind, 8, rng)) for _ in range(2)]
+    graph = chain([8], *layers[0], *layers[1])
+    inputs = spikes_for(graph, steps=400)
+    rates = run(graph, inputs, "loihi", dt=DT, reset="subtract-late")["output"].mean(axis=0)
+    right = stepped(graph, inputs, DT, "subtract-late")["output"].mean(axis=0)
+    assert np.linalg.norm(rates - right) < 0.05 * np.linalg.norm(right)

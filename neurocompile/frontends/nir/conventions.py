@@ -26,7 +26,8 @@ RULES: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
         {
             "value": "a spike sets v to v_reset",
             "zero": "a spike sets v to 0",
-            "subtract": "a spike takes the threshold off v, as in snnTorch",
+            "subtract": "a spike takes the threshold off v at once (snnTorch's reset_delay=False)",
+            "subtract-late": "a spike takes the threshold off v a step later (snnTorch's default)",
         },
     ),
     "integration": (

@@ -74,12 +74,18 @@ class Scaled:
     recursion: Recursion
     start: Array
     restart: Array
-    subtracts: bool
+    rule: str
+
+    def as_threshold(self) -> "Scaled":
+        """Neurons that no spike resets: their current holds the voltage, and they only compare."""
+        zeros = np.zeros(self.part.size_in)
+        steps = Recursion(zeros + 1, zeros, self.recursion.keep, zeros)
+        return Scaled(self.part, steps, zeros, zeros, "value")
 
     def population(self, bias: Array) -> Population:
         """`bias` is the constant part of the NIR node's input."""
         steps, size = self.recursion, self.part.size_in
-        neuron = Discrete(compact(steps.keep), self.subtracts, compact(steps.current_keep))
+        neuron = Discrete(compact(steps.keep), self.rule == "subtract", compact(steps.current_keep))
         built = Built(
             encoders=np.zeros((size, 1)),
             gain=np.ones(size),
@@ -113,7 +119,7 @@ def scaled(part: Part, conventions: Conventions, notes: list[Note]) -> Scaled:
         reset = part.each("v_reset") * (rule == "value")
         if rule != "value" and part.each("v_reset").any():
             notes.append(Note(part.origin, f"under reset='{rule}' its v_reset has no effect"))
-    if rule == "subtract" and threshold.min() <= 0:
+    if rule.startswith("subtract") and threshold.min() <= 0:
         fault = f"its v_threshold of {threshold.min():g} cannot be subtracted"
         part.refuse(fault, "Use a threshold above zero, or reset='value'")
 
@@ -123,4 +129,4 @@ def scaled(part: Part, conventions: Conventions, notes: list[Note]) -> Scaled:
     span = np.where(is_exact, span, span * (1 + TIE_MARGIN))
     drift = (steps.drift - (1 - steps.keep) * floor) / span
     steps = Recursion(steps.gain / span, steps.keep, steps.current_keep, drift)
-    return Scaled(part, steps, -floor / span, (reset - floor) / span, rule == "subtract")
+    return Scaled(part, steps, -floor / span, (reset - floor) / span, rule)

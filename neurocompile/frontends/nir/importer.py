@@ -8,7 +8,7 @@ import numpy as np
 
 from neurocompile.frontends.nir.conventions import Conventions, settle
 from neurocompile.frontends.nir.currents import absorb_integrators
-from neurocompile.frontends.nir.dynamics import recursion_of, scaled
+from neurocompile.frontends.nir.dynamics import Recursion, recursion_of, scaled
 from neurocompile.frontends.nir.extras import input_of, range_of, with_ranges
 from neurocompile.frontends.nir.flows import ONE, Flow, Tap, constant, mapped, through, total
 from neurocompile.frontends.nir.parts import INTEGRATING, SPIKING, Diagram, Part
@@ -151,22 +151,31 @@ class Translation:
 
     def add_integrator(self, part: Part) -> None:
         steps = recursion_of(part, self.conventions, self.notes)
+        kept = {self.tap_of(part)._replace(delay=1): diagonal(steps.keep)}
+        self.add_sum(part, "value", self.drive(part, steps), kept)
+
+    def drive(self, part: Part, steps: Recursion) -> Flow:
+        """What a step adds to the voltage. A synaptic current becomes a sum of its own."""
         flow = mapped(self.arriving(part), diagonal(steps.gain), part)
         if steps.current_keep.any():
             current = Tap(inner_name(part.name, "current"))
             kept = {current._replace(delay=1): diagonal(steps.current_keep)}
             self.add_sum(part, "current", flow, kept)
             flow = {current: identity(part.size_in)}
-        kept = {self.tap_of(part)._replace(delay=1): diagonal(steps.keep)}
-        self.add_sum(part, "value", flow, kept, constant(steps.drift))
+        return total([flow, constant(steps.drift)])
 
     def add_neurons(self, part: Part) -> None:
         neurons, flow = scaled(part, self.conventions, self.notes), self.arriving(part)
+        spikes = self.tap_of(part)
+        if neurons.rule == "subtract-late":
+            taken = {spikes._replace(delay=1): -identity(part.size_in)}
+            flow = total([self.drive(part, neurons.recursion), taken])
+            neurons = neurons.as_threshold()
         bias = flow.pop(ONE).toarray()[:, 0] if ONE in flow else np.zeros(part.size_in)
         self.nodes.append(neurons.population(bias))
         # A reset that is not below the threshold is made up in the step after the spike. What the
         # current would keep of that is taken back in the step after that.
-        steps, spikes = neurons.recursion, self.tap_of(part)
+        steps = neurons.recursion
         kick = steps.keep * neurons.restart
         restart = {
             spikes._replace(delay=1): diagonal(kick),
