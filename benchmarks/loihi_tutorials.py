@@ -2,7 +2,7 @@
 
     python -m benchmarks.loihi_tutorials [NETWORK]... [--seeds N...]
 
-The truth comes from `nengo.Simulator`: in direct mode at a quarter of the step, or, for a network
+The truth comes from `nengo.Simulator` at a quarter of the step: in direct mode or, for a network
 that relies on its neurons, with ten times as many rate neurons. Stock is scored by the better of
 Nengo's tuning and the one that nengo-loihi recommends. It exits with 1 if a goal is missed.
 """
@@ -45,14 +45,13 @@ def output(
 
 
 def truth(tutorial: Tutorial, seed: int) -> Array:
-    if tutorial.needs_neurons:
-        substeps, scale, neuron = 1, MORE_NEURONS, nengo.LIFRate()
-    else:
-        substeps, scale, neuron = SUBSTEPS, 1, nengo.Direct()
-    simulator = partial(nengo.Simulator, dt=DT / substeps, progress_bar=False)
+    scale, neuron = (
+        (MORE_NEURONS, nengo.LIFRate()) if tutorial.needs_neurons else (1, nengo.Direct())
+    )
+    simulator = partial(nengo.Simulator, dt=DT / SUBSTEPS, progress_bar=False)
     build = partial(tutorial.meant or tutorial.build, seed, scale)
     rows = output(simulator, build, seed, tutorial.duration, {"neuron_type": neuron})
-    return rows[substeps - 1 :: substeps]
+    return rows[SUBSTEPS - 1 :: SUBSTEPS]
 
 
 def mean_error(

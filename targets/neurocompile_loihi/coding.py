@@ -36,6 +36,7 @@ class Code:
     scales: Array
     levels: Array
     delay: int  # steps
+    clips: bool = False  # Its largest count saturates the neurons, so more is no error.
     digit: int = WHOLE  # Two codes may share a value: its nearest whole number, and the rest.
 
 
@@ -94,9 +95,8 @@ class Coder:
                 queue = np.vstack([self._waiting[index], values])
                 values, self._waiting[index][:] = queue[:steps], queue[steps:]
             remainders = self.remainders[self._starts[index] : self._starts[index + 1]]
-            if not count_out(
-                np.ascontiguousarray(values), remainders, spikes, self._first_columns[index]
-            ):
+            first = self._first_columns[index]
+            if not count_out(np.ascontiguousarray(values), remainders, spikes, first, code.clips):
                 raise InputError(
                     f"{code.part} went past the range that its spikes can code.\n"
                     "Declare a wider range= on it, or on the input that feeds it."
@@ -105,10 +105,14 @@ class Coder:
 
 
 @njit(cache=True)
-def count_out(values: Array, remainders: Array, spikes: NDArray[np.uint8], first: int) -> bool:
+def count_out(
+    values: Array, remainders: Array, spikes: NDArray[np.uint8], first: int, clips: bool = False
+) -> bool:
     for step in range(len(values)):
         for index in range(len(remainders)):
             owed = remainders[index] + values[step, index]
+            if clips and abs(owed) > LEVELS + MOST_WAITING:
+                owed = np.sign(owed) * (LEVELS + MOST_WAITING)
             if not abs(owed) <= LEVELS + MOST_WAITING:
                 return False
             count = min(max(np.rint(owed), -LEVELS), LEVELS)

@@ -44,6 +44,7 @@ from .scales import (
     is_adaptation,
     level_of,
     peak_of,
+    saturating_current,
     source_peak,
     top_rate,
 )
@@ -116,7 +117,7 @@ class Lowering:
                 self._inject(group, edge, spare)
             elif spare:
                 relayed[spare, from_host and self._is_strong(group, edge)].append(edge)
-            elif from_host:
+            elif from_host and not self._is_strong(group, edge):
                 self._code_into(group, edge)
             else:
                 self._connect([edge], group.name, scale.in_q * group.encoder_matrix().T, group)
@@ -313,7 +314,9 @@ class Lowering:
         is_trained = isinstance(target.neuron, Discrete)
         is_wide = np.diff(edge.transform.indptr).max() > 1
         digits = {coding.WHOLE: 1}
-        if is_trained and weights.nnz <= MOST_DOUBLED_WEIGHTS:
+        # A far larger range than that of its target would leave a single digit too coarse.
+        overdrives = edge.target_port == VALUE and not coarsest and self._is_strong(target, edge)
+        if (is_trained or overdrives) and weights.nnz <= MOST_DOUBLED_WEIGHTS:
             worth, digits = (
                 coding.worth_of_counts(least),
                 {coding.COARSE: 1, coding.FINE: coding.LEVELS},
@@ -332,9 +335,28 @@ class Lowering:
         levels, delay = level_of(self.circuit, edge)[entries], self._host_delay(edge)
         self._sources.append(SpikeSource(name, part, 2 * coding.LEVELS * len(entries)))
         self.codes.append(
-            coding.Code(name, edge.source, part, entries, scales, levels, delay, digit)
+            coding.Code(
+                name,
+                edge.source,
+                part,
+                entries,
+                scales,
+                levels,
+                delay,
+                self._saturates(edge),
+                digit,
+            )
         )
         return name
+
+    def _saturates(self, edge: Edge) -> bool:
+        """Whether each entry is the current of some neurons, and can saturate them by itself."""
+        group, is_single = self.circuit[edge.target], np.diff(edge.transform.indptr).max() == 1
+        assert isinstance(group, NeuronGroup)
+        if edge.target_port == VALUE or not is_single or isinstance(group.neuron, Discrete):
+            return False
+        peak = abs(edge.transform) @ source_peak(self.circuit, edge)
+        return bool(np.all((peak >= saturating_current(group, self.circuit.dt))[peak > 0]))
 
     def _delayed(self, owner: NeuronGroup, stream: Stream, steps: int) -> Stream:
         size = len(stream.rows)

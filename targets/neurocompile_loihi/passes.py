@@ -14,9 +14,10 @@ from neurocompile.ir.nodes import ADAPTATION, CURRENT, DECODED, SPIKES, VALUE, N
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, diagonal, identity
+from neurocompile.runtime.cut import NOISY_HEADROOM
 from neurocompile.target import Context
 
-from .scales import usual_currents
+from .scales import saturating_current, usual_currents
 
 
 def expand_adaptation(graph: Graph, context: Context) -> Graph:
@@ -116,9 +117,22 @@ def widen_learned(graph: Graph, context: Context) -> Graph:
     widened = []
     for node in graph.all(Plastic):
         assert node.range is not None
-        if (peak := max(demands_on(graph, node), default=0.0)) > node.range.peak.max():
-            widened.append(replace(node, range=Box.unit(node.size_out).widened(peak)))
+        peak = np.maximum(max(demands_on(graph, node), default=0.0), saturating(graph, node))
+        if np.any(peak > node.range.peak):
+            peak = np.maximum(peak, node.range.peak)
+            widened.append(replace(node, range=Box(-peak, peak)))
     return graph.with_changed(widened) if widened else graph
+
+
+def saturating(graph: Graph, node: Plastic) -> Array:
+    """Where its entries are currents of single neurons: a range past which more changes nothing."""
+    peak = np.zeros(node.size_out)
+    for edge in graph.edges_from(node.name):
+        group, links = graph[edge.target], edge.transform.tocoo()
+        if isinstance(group, NeuronGroup) and edge.target_port == CURRENT and not node.is_held:
+            currents = saturating_current(group, graph.dt)[links.row] / NOISY_HEADROOM
+            np.maximum.at(peak, links.col, (1 + 1e-9) * currents / np.abs(links.data))
+    return peak
 
 
 def demands_on(graph: Graph, node: Plastic) -> Iterator[float]:

@@ -11,7 +11,16 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Discrete
-from neurocompile.ir.nodes import ADAPTATION, CURRENT, DECODED, SPIKES, VALUE, Input, NeuronGroup
+from neurocompile.ir.nodes import (
+    ADAPTATION,
+    CURRENT,
+    DECODED,
+    SPIKES,
+    VALUE,
+    Input,
+    NeuronGroup,
+    Node,
+)
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.training import unit_vectors
@@ -69,10 +78,21 @@ def source_peak(circuit: Graph, edge: Edge) -> Array:
         return reach_of(source)
     else:
         box = source.decoded_range if isinstance(source, NeuronGroup) else None
+    if (
+        edge.source_port == SPIKES
+        and rests(source, circuit.dt)
+        and rests(circuit[edge.target], circuit.dt)
+    ):
+        # No such neuron keeps up more, and the scales leave room for a step in which all fire.
+        return np.full(edge.transform.shape[1], 1 / SAFETY)
     if box is None or edge.source_port == SPIKES:
         return np.ones(edge.transform.shape[1])
     level = level_of(circuit, edge) * goes_to_bias(circuit, edge)
     return Box(box.low - level, box.high - level).peak
+
+
+def rests(group: Node, dt: float) -> bool:
+    return isinstance(group, NeuronGroup) and Membrane.of(group.neuron, dt).resting_steps > 1
 
 
 def reach_of(node: Plastic) -> Array:
@@ -150,9 +170,14 @@ class Scale:
         return 1.0 if self.accumulates else 1 - pole_of(self.decay_u)
 
     @property
+    def growth(self) -> Array | float:
+        """What u settles to under a steady input of 1."""
+        return 1 / (1 - pole_of(self.decay_u) * self.accumulates)
+
+    @property
     def in_bias(self) -> Array | float:
         """A bias that is added up stands in the compartment as the current that it settles to."""
-        return self.in_u / (1 - pole_of(self.decay_u) * self.accumulates)
+        return self.in_u * self.growth
 
     @property
     def in_q(self) -> float:
@@ -161,49 +186,19 @@ class Scale:
 
     @classmethod
     def of(cls, circuit: Graph, group: NeuronGroup) -> "Scale":
-        arriving = circuit.edges_into(group.name)
-        membrane = Membrane.of(group.neuron, circuit.dt)
-        decay_u = decay_u_of(held_filter(arriving), circuit.dt)
-        value, injected = (
-            peak_of(circuit, edges)
-            if (edges := [e for e in arriving if e.target_port == port])
-            else 0
-            for port in (VALUE, CURRENT)
-        )
-        domain, gains = group.domain, abs(group.encoder_matrix())
-        bias = np.abs(bias_of(circuit, group))
-        held = HEADROOM * (domain.scale if domain.is_settled else domain.box.peak)
-        if domain.is_ball and domain.drive is not None:
-            held = np.maximum(held, HEADROOM * domain.drive)  # It is meant to be overdriven.
-        in_one_step = gains @ (value * np.ones(group.dimensions)) + injected
-        # Opposed copies of one signal mostly cancel once they have passed the filter.
-        net: dict[Hashable, Array] = defaultdict(lambda: np.zeros(group.neurons))
-        for edge in (edge for edge in arriving if edge.target_port == CURRENT and edge.synapse):
-            net[edge.source, edge.origins] += edge.transform @ source_peak(circuit, edge)
-        is_imitated = 0 < len(net) < sum(edge.target_port == CURRENT for edge in arriving)
-        sustained = 2 * sum(map(np.abs, net.values())) if is_imitated else injected
-        needs = {
-            MAX_BIAS: bias,
-            U_LIMIT: SAFETY * (gains @ held + sustained + bias),
-            Q_LIMIT: SAFETY * in_one_step * (1 - pole_of(decay_u)),
-        }
-        scale = cls(membrane, decay_u, 0)
-        if isinstance(neuron := group.neuron, Discrete):
-            if neuron.adapts and held_filter(arriving):
+        neuron, own = group.neuron, held_filter(circuit.edges_into(group.name))
+        membrane = Membrane.of(neuron, circuit.dt)
+        scale = cls(membrane, decay_u_of(own, circuit.dt), 0)
+        if isinstance(neuron, Discrete) and neuron.adapts:
+            if own:
                 raise TargetError(
                     f"{group.origin}: on Loihi its current is the one filter that it can have.\n"
                     "Connect to it with synapse=None."
                 )
-            if neuron.adapts:
-                scale = cls(membrane, decays_for(neuron.current_keep, MAX_DECAY), 0, 0, True)
-            # Its inputs are worst cases already: every source fires at once.
-            growth = 1 / (1 - pole_of(scale.decay_u) * scale.accumulates)
-            first = 0 if group.adaptation is None else np.abs(group.adaptation)
-            needs = {
-                MAX_BIAS: bias * growth,
-                U_LIMIT: SLACK * ((in_one_step + 2 * bias) * growth + first),
-                Q_LIMIT: SLACK * in_one_step * scale.passed,
-            }
+            scale = cls(membrane, decays_for(neuron.current_keep, MAX_DECAY), 0, accumulates=True)
+        needs = (worst_needs if isinstance(neuron, Discrete) else tuned_needs)(
+            circuit, group, scale
+        )
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())
         # Four choices to the octave, so that groups share thresholds, of which a core holds few.
         most = int(min(in_u / membrane.intake, MAX_VTH))
@@ -216,11 +211,69 @@ class Scale:
             vth, vmin = with_floor(vth, min(-membrane.floor, max(deepest, 1)))
         if vth < LEAST_VTH:
             raise TargetError(
-                f"{group.origin}: its currents reach {needs[U_LIMIT].max() / SAFETY:.3g} times the "
+                f"{group.origin}: its currents can reach {U_LIMIT / in_u / SAFETY:.3g} times the "
                 "threshold, more than Loihi's integers can span.\n"
                 "Use weaker inputs, lower max_rates, or intercepts further from 1."
             )
         return replace(scale, vth=vth, vmin=vmin)
+
+
+def tuned_needs(circuit: Graph, group: NeuronGroup, scale: Scale) -> dict[int, Array]:
+    """The current that each neuron needs room for, by the limit of its bias, its u and its q."""
+    domain, bias = group.domain, np.abs(bias_of(circuit, group))
+    held = HEADROOM * (domain.scale if domain.is_settled else domain.box.peak)
+    if domain.is_ball:  # It may be meant to be overdriven.
+        drive = net_peak(circuit, group, VALUE) if domain.drive is None else HEADROOM * domain.drive
+        held = np.maximum(held, drive)
+    sustained = abs(group.encoder_matrix()) @ held + net_peak(circuit, group, CURRENT)
+    return {
+        MAX_BIAS: bias,
+        U_LIMIT: SAFETY * (sustained + bias),
+        Q_LIMIT: SAFETY * in_one_step(circuit, group) * scale.passed,
+    }
+
+
+def worst_needs(circuit: Graph, group: NeuronGroup, scale: Scale) -> dict[int, Array]:
+    """The same for a trained layer, all of whose sources may fire in every step."""
+    arriving, bias = in_one_step(circuit, group), np.abs(bias_of(circuit, group))
+    growth = scale.growth
+    first = 0 if group.adaptation is None else np.abs(group.adaptation)
+    return {
+        MAX_BIAS: bias * growth,
+        U_LIMIT: SLACK * ((arriving + 2 * bias) * growth + first),
+        Q_LIMIT: SLACK * arriving * scale.passed,
+    }
+
+
+def in_one_step(circuit: Graph, group: NeuronGroup) -> Array:
+    total = np.zeros(group.neurons)
+    for port in (VALUE, CURRENT):
+        if edges := [edge for edge in circuit.edges_into(group.name) if edge.target_port == port]:
+            peak = peak_of(circuit, edges)
+            total += abs(group.encoder_matrix()) @ peak if port == VALUE else peak
+    return total
+
+
+def net_peak(circuit: Graph, group: NeuronGroup, port: str) -> Array:
+    """What lasts at a port. Opposed copies of a signal cancel once they have passed the filter."""
+    copies: dict[Hashable, list[Edge]] = defaultdict(list)
+    for edge in circuit.edges_into(group.name):
+        if edge.target_port == port:
+            copies[(edge.source, edge.source_port, edge.origins) if edge.synapse else edge].append(
+                edge
+            )
+    total = np.zeros(group.inputs[port])
+    for first, *rest in copies.values():
+        net = replace(first, transform=sum((edge.transform for edge in rest), first.transform))
+        noise = NOISE_ROOM * np.sqrt(noise_variance(circuit, net))
+        total += (1 + bool(rest)) * (abs(net.transform) @ source_peak(circuit, net) + noise)
+    return total
+
+
+def saturating_current(group: NeuronGroup, dt: float) -> Array:
+    """With more than this a neuron fires as soon as it can, and with as much less it is silent."""
+    encoded = abs(group.encoder_matrix()) @ (HEADROOM * group.domain.box.peak)
+    return 1 / Membrane.of(group.neuron, dt).intake + np.abs(group.bias) + encoded
 
 
 def with_floor(most: int, depth: float) -> tuple[int, int]:
