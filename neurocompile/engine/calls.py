@@ -22,6 +22,8 @@ def begin(node: Host | Map) -> None:
     if hasattr(node.call, "reset"):
         try:
             node.call.reset()
+        except Error:
+            raise
         except Exception as error:
             raise RunError(
                 f"{node.origin}: its reset() failed ({type(error).__name__}: {error}).\n"

@@ -7,22 +7,17 @@ Functions are sampled on the way, since their values decide the ranges behind th
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import splu
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import INNER_MARK, Graph, Note, parts_in_order
+from neurocompile.ir.graph import INNER_MARK, Graph, parts_in_order
 from neurocompile.ir.learning import Plastic
-from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import (
-    CURRENT,
     NEURON_PORTS,
-    SPIKES,
     VALUE,
-    Domain,
     Host,
     Input,
     Map,
@@ -31,10 +26,9 @@ from neurocompile.ir.nodes import (
     Sum,
 )
 from neurocompile.ir.stateful import Stateful
-from neurocompile.ir.values import Box, Function
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import (
     Array,
-    Indices,
     assemble,
     consecutive,
     identity,
@@ -42,26 +36,15 @@ from neurocompile.maths.arrays import (
     used_rows,
 )
 from neurocompile.maths.spread import Spread
-from neurocompile.maths.training import BALL_LIMIT, ball_points, training_path
 from neurocompile.passes import domains
-from neurocompile.passes.function_samples import finite_values, sampled
 from neurocompile.passes.loop_system import loop_system
+from neurocompile.passes.range_flow import box_of, spread_of
+from neurocompile.passes.range_tuning import Tuner
 from neurocompile.target import Context
 
-# How far past its radius a saturating population still decodes.
-OVERSHOOT = 1.5
 # Terms that cancel still leave their noise, which is about this share of their sizes.
 NOISE_SHARE = 0.05
-# The most spikes that a neuron fires in a second, as far as ranges go.
-TOP_RATE = 500.0
-# Neurons are tuned to a value's settled range alone if that is this many times narrower than the
-# way to it from zero, and the filters cover that way within about this many seconds.
-NARROW, BRIEF_STARTUP = 4.0, 0.03
-# Neurons are tuned this much wider than a range that is only assumed, so that a value which drifts
-# out of it gets as far as its guard.
-ASSUMED_MARGIN = 1.15
 LOUDEST_ECHO = 0.99
-SAMPLES_FOR_ZEROS = 200
 
 
 def infer_ranges(graph: Graph, context: Context) -> Graph:
@@ -84,41 +67,7 @@ def is_all_given(graph: Graph, context: Context) -> bool:
     )
 
 
-def spread_of(box: Box, startup: float = 0.0) -> Spread:
-    # A constant says nothing of how far it might be from another, so it keeps its way to zero.
-    is_constant, from_zero = box.half_width == 0, box.with_zero()
-    ends = (
-        np.where(is_constant, from_zero.low, box.low),
-        np.where(is_constant, from_zero.high, box.high),
-    )
-    return Spread.between(*ends, startup)
-
-
-def box_of(spread: Spread) -> Box:
-    return Box.around(spread.center, spread.half_width)
-
-
-def usual_box(spread: Spread, box: Box) -> Box:
-    """The part of `box` in which a value stays once a brief start-up is over."""
-    if spread.startup > BRIEF_STARTUP:
-        return box
-    settled = Box.around(*spread.settled)
-    return Box(np.clip(settled.low, box.low, box.high), np.clip(settled.high, box.low, box.high))
-
-
-def duration_of(edge: Edge, dt: float) -> float:
-    return (edge.delay + (edge.synapse.mean_delay(dt) if edge.synapse else 0)) * dt
-
-
-class Inference:
-    def __init__(self, graph: Graph, context: Context) -> None:
-        self.graph, self.context = graph, context
-        self.spreads: dict[str, Spread] = {}
-        self.nodes: dict[str, Node] = {}
-        self.functions: dict[Edge, Function] = {}
-        self.results: dict[Edge, Spread] = {}
-        self.notes: list[Note] = []
-
+class Inference(Tuner):
     def result(self) -> Graph:
         graph = self.graph
         for node in graph.nodes:
@@ -155,35 +104,6 @@ class Inference:
             elif not (self.bound_linear_loop(members) or self.bound_echoes(members)):
                 self.cut_loop(members)
                 self.settle(members)
-
-    def carried(self, edge: Edge) -> Spread:
-        """What an edge brings, ahead of its synapse."""
-        if edge.function:
-            return self.results[edge].mapped(edge.transform)
-        if isinstance(source := self.graph[edge.source], Stateful):
-            return spread_of(source.range_through(edge.source_port, edge.transform))
-        if edge.source_port == VALUE:
-            return self.spreads[edge.source].mapped(edge.transform)
-        is_discrete = isinstance(source, Population) and isinstance(source.tuning.neuron, Discrete)
-        top = TOP_RATE * self.graph.dt if edge.source_port == SPIKES and not is_discrete else 1.0
-        zero = np.zeros(edge.transform.shape[1])
-        return Spread.between(zero, zero + top).mapped(edge.transform)
-
-    def arrival(self, node: Node, edges: list[Edge]) -> tuple[Spread, Array]:
-        """What these edges add up to, and the sum of their magnitudes."""
-        terms = [self.carried(edge) for edge in edges]
-        size = node.inputs[VALUE]
-        magnitudes = sum((box_of(term).peak for term in terms), np.zeros(size))
-        timed = [
-            term.shifted((edge.synapse, edge.delay), duration_of(edge, self.graph.dt))
-            if edge.synapse or edge.delay
-            else term
-            for edge, term in zip(edges, terms, strict=True)
-        ]
-        return Spread.total(timed, size), magnitudes
-
-    def value_edges_into(self, name: str) -> list[Edge]:
-        return [edge for edge in self.graph.edges_into(name) if edge.target_port == VALUE]
 
     def propagate(self, node: Node) -> None:
         edges = self.value_edges_into(node.name)
@@ -295,116 +215,6 @@ class Inference:
 
     def has_radius(self, node: Node) -> bool:
         return isinstance(node, Population) and domains.fixed_radius(node, self.context) is not None
-
-    def assume(self, population: Population, box: Box) -> None:
-        radius = domains.fixed_radius(population, self.context)
-        if radius is not None:
-            box = Box.unit(population.dimensions).widened(radius)
-        elif population.range is None:
-            text = f"nothing bounds it, so its range is taken as {box}; range= sets another"
-            self.notes.append(Note(population.origin, text))
-        spread = spread_of(box)
-        if radius is None:
-            box = box_of(spread).widened(ASSUMED_MARGIN)
-        self.tune(
-            population, spread, box, is_assumed=radius is None or population.range is not None
-        )
-
-    def tune(
-        self,
-        population: Population,
-        spread: Spread,
-        box: Box,
-        is_assumed: bool = False,
-        drive: Array | None = None,
-    ) -> None:
-        name, origin = population.name, population.origin
-        takes_current = any(edge.target_port == CURRENT for edge in self.graph.edges_into(name))
-        usual = usual_box(spread, box)
-        is_narrow = (usual.half_width > 0) & (NARROW * usual.half_width < box.half_width)
-        tuned = Box(
-            np.where(is_narrow, usual.low, box.low), np.where(is_narrow, usual.high, box.high)
-        )
-        # A gate has to rest at exactly zero, and a fit is worst at the ends of its range.
-        gates = any(
-            (edge.source_port, edge.target_port) == (VALUE, CURRENT)
-            for edge in self.graph.edges_from(name)
-        )
-        domain = domains.domain_of(population, tuned, takes_current or gates, self.context)
-        if is_settled := bool(is_narrow.any() and domain.takes_offset):
-            self.notes.append(Note(origin, "is tuned to its settled range, not to the start-up"))
-        drive = None if is_settled else drive
-        domain = replace(domain, is_assumed=is_assumed, is_settled=is_settled, drive=drive)
-        self.nodes[name] = replace(population, domain=domain)
-        if takes_current:
-            spread = spread_of(domain.box)
-        if domain.is_ball and np.any(box.peak > 1.001 * domain.scale):
-            text = f"its input can reach {box.peak.max():.3g}, and saturates at {domain.scale[0]:g}"
-            self.notes.append(Note(origin, text))
-            reach = OVERSHOOT * domain.scale
-            spread = spread_of(Box(np.maximum(box.low, -reach), np.minimum(box.high, reach)))
-        self.spreads[name] = spread
-        if domain.is_ball and (controls := self.controls_of(population)):
-            domain = domains.steered_ball(domain, *controls)
-            self.nodes[name] = replace(population, domain=domain)
-
-        if takes_current or domain.is_ball:
-            usual = domain.box
-        clusters = list(population.clusters or ())
-        for edge in self.graph.edges_from(name):
-            if edge.function and edge.decoders is not None and edge.function.range is not None:
-                self.functions[edge] = edge.function
-                self.results[edge] = spread_of(edge.function.range, spread.startup)
-            elif edge.function:
-                members = clusters[domains.cluster_of(edge.reads, clusters)]
-                values = domains.training_values(domain, members, self.context)
-                argument = partial(argument_of, edge.reads[:, members].toarray(), domain, members)
-                own = Box(usual.low[members], usual.high[members])
-                self.functions[edge] = function = sampled(edge.function, values, argument, own)
-                self.results[edge] = spread_of(function.known_range, spread.startup)
-
-    def controls_of(self, population: Population) -> tuple[Indices, Box] | None:
-        """Where it feeds a function of its value back: the other dimensions, and their range."""
-        tuning, arriving = population.tuning, self.value_edges_into(population.name)
-        feedback = [edge for edge in arriving if edge.source == population.name]
-        outer = [edge for edge in arriving if edge not in feedback]
-        is_open = tuning.encoders is None and tuning.intercepts is None and tuning.sparsity is None
-        if (
-            self.context.is_literal
-            or population.built
-            or not (is_open and any(edge.function for edge in feedback))
-            or any(e.source not in self.spreads or e.source_port != VALUE for e in outer)
-            or any(edge.function and edge not in self.results for edge in outer)
-        ):
-            return None
-        is_fed_back = np.zeros(population.dimensions, bool)
-        for edge in feedback:
-            gives = abs(edge.transform).sum(axis=1)
-            if edge.function:
-                # A function often gives zeros for the dimensions that it leaves to the inputs.
-                points = (population.radius or 1.0) * ball_points(population.dimensions)[
-                    :SAMPLES_FOR_ZEROS
-                ]
-                values = finite_values(edge.function, points @ edge.reads.T)
-                gives = gives if values is None else abs(edge.transform) @ values.any(axis=0)
-            is_fed_back |= gives != 0
-        return np.flatnonzero(~is_fed_back), box_of(self.arrival(population, outer)[0]).with_zero()
-
-    def sample_map(self, node: Map, spread: Spread) -> None:
-        usual = usual_box(spread, box_of(spread))
-        values = usual.center + usual.half_width * training_path(node.size_in, False).points
-        function = sampled(node.function, values, np.asarray, usual)
-        self.nodes[node.name] = replace(node, function=function)
-        self.spreads[node.name] = spread_of(function.known_range, spread.startup)
-
-
-def argument_of(matrix: Array, domain: Domain, members: Indices, values: Array) -> Array:
-    """A function's argument. The corners of a ball's box are pulled in to where it saturates."""
-    if domain.is_ball:
-        center = domain.center[members]
-        norms = np.linalg.norm((values - center) / domain.scale[members], axis=1, keepdims=True)
-        values = center + (values - center) / np.maximum(norms / BALL_LIMIT, 1)
-    return values @ matrix.T
 
 
 def carries_value(edge: Edge) -> bool:
