@@ -9,6 +9,7 @@ change the content and write it with sound checksums, so as to reach what lies b
 import argparse
 import json
 import random
+import re
 import tempfile
 import warnings
 from collections import Counter
@@ -147,21 +148,27 @@ def damage_content(path: Path, rng: random.Random) -> str:
 def places_in(tree: Any, trail: str = "") -> Iterator[tuple[Any, Any, str]]:
     for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
         if key not in ("origin", "origins", "notes"):
-            yield tree, key, f"{trail}/{key}"
-            if isinstance(item, dict | list):
+            if key != "fields":
+                yield tree, key, f"{trail}/{key}"
+            if isinstance(item, list) or (isinstance(item, dict) and "array" not in item):
                 yield from places_in(item, trail if key == "fields" else f"{trail}/{key}")
 
 
 def damage_tree(tree: Any, pools: h5py.Group, rng: random.Random) -> str:
     places = list(places_in(tree))
-    arrays = [(h[k], t) for h, k, t in places if isinstance(h[k], dict) and "array" in h[k]]
-    array, trail = rng.choice(arrays or [({"shape": [0]}, "")])
-    if rng.random() < 0.4 and (size := int(np.prod(array["shape"]))):
-        pool, index = pools[array["array"]], array["start"] + rng.randrange(size)
-        pool[index] = value = odd_entry(pool[index], rng)
-        return f"an entry of {trail} = {value}"
-    holder, key, trail = rng.choice(places)
+    # Each kind of field is as likely as any other, however often it occurs.
+    kinds = [re.sub(r"/\d+", "", trail) for _, _, trail in places]
+    counts = Counter(kinds)
+    holder, key, trail = rng.choices(places, [1 / counts[kind] for kind in kinds])[0]
     old, (other_holder, other_key, _) = holder[key], rng.choice(places)
+    if isinstance(old, dict) and "array" in old and (size := int(np.prod(shape := old["shape"]))):
+        if rng.random() < 0.6:
+            pool, index = pools[old["array"]], old["start"] + rng.randrange(size)
+            pool[index] = value = odd_entry(pool[index], rng)
+            return f"an entry of {trail} = {value}"
+        shorter = [[n - (axis == cut) for axis, n in enumerate(shape)] for cut in range(len(shape))]
+        old["shape"] = rng.choice([[], [0], [size], [size, 1], [1, size], shape[::-1], *shorter])
+        return f"{trail} has shape {old['shape']}"
     alike = [h[k] for h, k, _ in places if k == key]
     choices = [
         rng.choice(ODD_VALUES),

@@ -1,5 +1,7 @@
 """Runs a command, and turns whatever ends it into an exit status and at most one message."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -18,6 +20,8 @@ UsageError = typer.BadParameter.__mro__[1]
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    # Collecting all that Numba and SciPy hold would delay every exit by half a second.
+    atexit.register(gc.freeze)
     # What libraries warn of and log is addressed to us, not to our users.
     logging.lastResort = logging.NullHandler()
     try:

@@ -42,7 +42,7 @@ def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
             case dict():
                 return {"entries": {key: plain(item) for key, item in value.items()}}
             case _ if is_dataclass(value):
-                kind = getattr(value, "saved_as", type(value))
+                kind: Any = getattr(value, "saved_as", type(value))
                 content = {name: plain(getattr(value, name)) for name in stored_fields(kind)}
                 return {"record": kind.__name__, "fields": content}
         return value
@@ -52,7 +52,9 @@ def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
 
 
 def rebuild(tree: Any, pools: Mapping[str, NDArray[Any]], classes: Iterable[type]) -> Any:
-    known = {kind.__name__: kind for kind in classes}
+    known: dict[str, list[type]] = defaultdict(list)
+    for kind in classes:
+        known[kind.__name__].append(kind)
     unused = {pool: len(array) for pool, array in pools.items()}
 
     def built(item: Any) -> Any:
@@ -64,11 +66,14 @@ def rebuild(tree: Any, pools: Mapping[str, NDArray[Any]], classes: Iterable[type
                     raise FileError("its arrays do not add up")
                 return pools[pool][start : start + prod(shape)].reshape(shape)
             case {"sparse": parts, "shape": shape}:
-                return sparse_matrix(*built(parts), shape)
+                data, indices, starts = built(parts)
+                return sparse_matrix(data, indices, starts, shape)
             case {"entries": entries}:
                 return {key: built(value) for key, value in entries.items()}
             case {"record": name, "fields": content}:
-                return record_of(known[name], {key: built(value) for key, value in content.items()})
+                return record_of(
+                    name, known[name], {key: built(value) for key, value in content.items()}
+                )
             case list():
                 return tuple(built(value) for value in item)
         return item
@@ -92,11 +97,15 @@ def stored_fields(kind: type) -> dict[str, Any]:
     return {f.name: declared[f.name] for f in fields(kind) if f.init and "code" not in f.metadata}
 
 
-def record_of(kind: type, content: dict[str, Any]) -> Any:
+def record_of(title: str, namesakes: list[type], content: dict[str, Any]) -> Any:
+    """Classes that share a name are told apart by their fields."""
+    if not namesakes:
+        raise FileError(f"it has a {title}, which is not known")
+    kind = max(namesakes, key=lambda kind: len(content.keys() & stored_fields(kind).keys()))
     declared = stored_fields(kind)
     for name, value in content.items():
         if name not in declared or not conforms(value, declared[name]):
-            raise FileError(f"a {kind.__name__} cannot have that {name}")
+            raise FileError(f"its {title} cannot have that {name}")
     return kind(**content)
 
 

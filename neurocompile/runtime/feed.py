@@ -93,10 +93,12 @@ class Feed:
     def _within_limits(self, node: Input, first: int, rows: Array) -> Array:
         if node.limits is not None and (place := node.limits.first_outside(rows)):
             time = (first + place[0] + 1) * self.dt
+            way_out = "Declare a range=(low, high) for it that holds the data"
+            if node.origin.kind == "Input node":  # of a NIR graph, which declares no ranges
+                way_out = f"Compile with the option ranges={{{node.name!r}: (low, high)}}"
             raise InputError(
                 f"{node.origin} is {rows[place]:.6g} at t = {time:g} s, "
-                f"past the headroom of its range {node.range}.\n"
-                "Declare a range=(low, high) for it that holds the data."
+                f"past the headroom of its range {node.range}.\n{way_out}."
             )
         return rows
 

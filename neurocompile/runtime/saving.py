@@ -15,6 +15,7 @@ from neurocompile.ir.nodes import Host, Input, Node
 from neurocompile.ir.signals import FunctionOfTime
 from neurocompile.ir.storage import read_record, write_records
 from neurocompile.ir.verify import verify
+from neurocompile.ir.vetting import vet
 from neurocompile.passes.freeze_functions import freeze_functions
 from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.runtime.program import Program
@@ -77,7 +78,7 @@ def read_graph(path: FilePath, name: str, functions: Functions) -> Graph | None:
         return None
     with reading(path):
         require_kind(graph, Graph)
-        verify(graph)
+        vet(graph, is_circuit=name == "circuit")
     return graph.with_changed(bound(graph, name, call) for name, call in functions.items())
 
 

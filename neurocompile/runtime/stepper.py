@@ -15,7 +15,7 @@ from neurocompile.errors import InputError, RunError
 from neurocompile.files import FilePath
 from neurocompile.frontends.arguments import as_numbers
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import SPIKES, NeuronGroup, Probe
+from neurocompile.ir.nodes import SPIKES, Input, NeuronGroup, Probe
 from neurocompile.ir.stateful import recorded_type
 from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
@@ -48,7 +48,8 @@ class Stepper:
         self._feed = Feed(circuit)
         self._probes = circuit.all(Probe)
         self._spikes = {p.origin.name: v for p in self._probes if (v := spike_value(circuit, p))}
-        self._width = sum(node.size for node in (*self._feed.inputs.values(), *self._probes))
+        ends: list[Input | Probe] = [*self._feed.inputs.values(), *self._probes]
+        self._width = sum(node.size for node in ends)
         self.longest_piece = piece_length(self._width)
         self._ended_by: str | None = None
 
@@ -62,7 +63,7 @@ class Stepper:
 
     def blank(self) -> Result:
         """The probes, with no rows, at the present step."""
-        probes = {
+        probes: dict[str, Array] = {
             probe.origin.name: np.zeros((0, probe.size), recorded_type(self.circuit, probe.name))
             for probe in self._probes
             if probe.limits is None

@@ -49,10 +49,9 @@ class Trial:
 
     def run(self, program: Program, **keeping: Any) -> Result:
         """`keeping` are the keywords of `Program.run` for outputs and checkpoints."""
+        keeping["spill"] = True
         told = partial(self.progress, program.settings.target) if self.progress else None
-        return program.run(
-            inputs=self.signals, steps=self.steps, progress=told, **keeping | {"spill": True}
-        )
+        return program.run(inputs=self.signals, steps=self.steps, progress=told, **keeping)
 
     def inputs(self, graph: Graph) -> dict[str, Array]:
         """The rows of each input that plays anything."""

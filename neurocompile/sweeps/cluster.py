@@ -21,7 +21,7 @@ from neurocompile.sweeps.work import failure, work
 
 LOOPBACK = "127.0.0.1"
 PATIENCE = 10  # seconds, for a scheduler to answer
-LOCAL_SETTINGS = {
+LOCAL_SETTINGS: dict[str, Any] = {
     # Dask opens HTTP ports even with no dashboard. These serve nothing.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from neurocompile.errors import FileError
 from neurocompile.files import FilePath, replacing, writing
@@ -38,7 +39,7 @@ class Folder:
             scratch.write_text(json.dumps({"point": point, "outcome": outcome}, indent=1))
 
     def write_table(self, columns: list[str], rows: list[Row]) -> None:
-        lines = [columns, *([row.get(column) for column in columns] for row in rows)]
+        lines: list[Any] = [columns, *([row.get(column) for column in columns] for row in rows)]
         with replacing(self.table) as scratch:
             scratch.write_text("".join(map(csv_line, lines)), "utf-8", "backslashreplace", "")
 

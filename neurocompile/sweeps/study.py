@@ -103,10 +103,10 @@ class Study:
         with ExitStack() as stack:
             locate = stack.enter_context(self.luggage.unpacked()) if self.luggage else Path
             stack.enter_context(forgetting(map(locate, self.files)))
-            paths = {name: locate(path) for name, path in self.paths.items()}
+            paths: dict[Any, Path] = {name: locate(path) for name, path in self.paths.items()}
             plan: Plan = pickle.loads(self.plan)
             model: Any = paths.pop(None, plan.model)
-            plan = replace(plan, model=model, inputs=plan.inputs | paths)  # type: ignore[operator]
+            plan = replace(plan, model=model, inputs=plan.inputs | paths)
             if is_script(model):
                 stack.enter_context(running(model))
                 plan = with_script(plan, runpy.run_path(str(model), run_name=model.stem))

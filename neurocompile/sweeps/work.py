@@ -60,8 +60,9 @@ def measured(plan: Plan, point: Point) -> Row:
         if plan.build:
             seed = {} if point.seed is None else {SEED: point.seed}
             model = plan.build(**taken_by(plan.build, point.parameters, **seed))
-        given = {"seed": point.seed, "inputs": plan.inputs, "rate": plan.rate, **point.options}
-        compiled = compile(model, point.target, **{"cache": False} | given)
+        given: dict[str, Any] = {"seed": point.seed, "inputs": plan.inputs, "rate": plan.rate}
+        given |= {"cache": False, **point.options}  # Each point is compiled only once.
+        compiled = compile(model, point.target, **given)
         row.update({TARGET: compiled.settings.target, SEED: compiled.graph.seed})
         row.update(total_neurons=compiled.report.neurons, cores=compiled.report.cores)
         return compiled
