@@ -14,6 +14,13 @@ from neurocompile.target import Context
 def check_neurons(graph: Graph, context: Context) -> Graph:
     traits, changed = context.traits, []
     traits.check_size(graph)
+    for node in graph.all(Host):
+        if node.holds_neurons and not traits.has_arithmetic:
+            raise TargetError(
+                f"{node.origin}: its neurons are stepped by Python, and this target cannot hold "
+                "them.\nUse LIF or spiking rectified linear neurons, and probe only their spikes "
+                "or voltage."
+            )
     for population in graph.all(Population):
         neuron = population.tuning.neuron
         if not (neuron.spiking or traits.has_rate_neurons):
@@ -30,9 +37,9 @@ def check_neurons(graph: Graph, context: Context) -> Graph:
     notes = [Note(node.origin, "spikes, since the target has no rate neurons") for node in changed]
     graph = graph.with_changed(changed).with_parts(notes=notes)
     refuse_functions_of_spike_noise(graph)
-    for node in graph.all(Plastic):
-        if traits.learns(graph, node):
-            graph = taught_by_the_host(graph, node)
+    for plastic in graph.all(Plastic):
+        if traits.learns(graph, plastic):
+            graph = taught_by_the_host(graph, plastic)
     return graph
 
 

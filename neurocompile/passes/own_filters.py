@@ -50,7 +50,7 @@ def own_filters(graph: Graph, names: Collection[str]) -> dict[str, Lowpass | Non
     """A neuron keeps the fastest of its filters, since a stage can only slow a signal down.
 
     But a short filter can be imitated. Feedback must not pass a stage for its sake, and nor must
-    spikes for the sake of the host's values.
+    anything for the sake of the host's unfiltered values, or spikes for its filtered ones.
     """
     loop_of = {name: set(members) for members in loops(graph.links) for name in members}
     filters = {}
@@ -62,9 +62,8 @@ def own_filters(graph: Graph, names: Collection[str]) -> dict[str, Lowpass | Non
             if not is_short(edge.synapse, graph.dt)
             or (edge.source in loop if loop else not is_from_host(graph, edge))
         ]
-        own = fastest(kept)
-        is_worthwhile = loop or (kept and is_short(own, graph.dt))
-        filters[name] = own if is_worthwhile else fastest(arriving)
+        own = fastest(kept or [edge for edge in arriving if edge.synapse])
+        filters[name] = own if loop or is_short(own, graph.dt) else fastest(arriving)
     return filters
 
 

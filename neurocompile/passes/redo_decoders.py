@@ -9,14 +9,16 @@ import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
-from neurocompile.ir.nodes import VALUE, Built, Population
+from neurocompile.ir.neurons import Neuron
+from neurocompile.ir.nodes import CURRENT, Built, Population
 from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.maths.training import ball_points
-from neurocompile.target import Context
+from neurocompile.target import Context, Traits
 
 # Decoders that give the value to within this share of it were only meant to.
 SOLVER_ERROR = 0.05
+LEVELS = 41
 ROUNDED = 0.9  # A gain that keeps less than this share was cut.
 
 
@@ -36,9 +38,8 @@ def redo_decoders(graph: Graph, context: Context) -> Graph:
     for population in graph.all(Population):
         if population.built and population.built.encoders.any():
             tamed += with_held_gains(population, population.built, context)
-        given = [edge for edge in graph.edges_from(population.name) if edge.decoders is not None]
-        if given and not context.is_literal and is_redone(graph, population, context):
-            redone |= {edge: as_function(edge, population, graph.dt) for edge in given}
+        if not context.is_literal and (own := redone_edges(graph, population, context.traits)):
+            redone |= own
             notes.append(Note(population.origin, "its decoders are refitted to the target's rates"))
     edges = [redone.get(edge, edge) for edge in graph.edges]
     return (
@@ -65,14 +66,25 @@ def with_held_gains(population: Population, built: Built, context: Context) -> l
     return [replace(population, built=cut)]
 
 
-def is_redone(graph: Graph, population: Population, context: Context) -> bool:
-    """Not if only currents drive it, since its spikes are then no function of a value."""
-    built, neuron = population.built, population.tuning.neuron
-    if built is None or not built.encoders.any():
-        return False
-    is_encoding = any(edge.target_port == VALUE for edge in graph.edges_into(population.name))
-    top = built.bias + built.gain
-    return is_encoding and np.any(context.traits.rates(neuron, top, graph.dt) != neuron.rates(top))
+def worth_of_spikes(neuron: Neuron, currents: Array, traits: Traits, dt: float) -> Array:
+    """For each column of currents, the neuron's own spikes that one of the target's stands for."""
+    meant, real = neuron.rates(currents), traits.rates(neuron, currents, dt)
+    return (np.sum(meant * real, axis=0) + 1) / (np.sum(real * real, axis=0) + 1)
+
+
+def redone_edges(graph: Graph, population: Population, traits: Traits) -> dict[Edge, Edge]:
+    built, neuron, dt = population.built, population.tuning.neuron, graph.dt
+    given = {e: e.decoders for e in graph.edges_from(population.name) if e.decoders is not None}
+    if built is None or not given:
+        return {}
+    currents = np.linspace(-1, 1, LEVELS)[:, None] * built.gain + built.bias
+    worth = worth_of_spikes(neuron, currents, traits, dt)
+    if np.all(worth == 1):
+        return {}
+    if any(edge.target_port == CURRENT for edge in graph.edges_into(population.name)):
+        # Its spikes are then no function of its value alone.
+        return {edge: replace(edge, decoders=worth[:, None] * own) for edge, own in given.items()}
+    return {edge: as_function(edge, population, dt) for edge in given}
 
 
 def as_function(edge: Edge, population: Population, dt: float) -> Edge:

@@ -115,10 +115,8 @@ def bounds_of(node: Node, port: str, sent: csr_array) -> dict[str, Any]:
     if isinstance(node, Host):
         return {"range": node.range, "limits": node.limits}
     if isinstance(node, Plastic | Sum) and port == VALUE and node.range is not None:
-        return {
-            "range": node.range,
-            "limits": Box.unit(sent.shape[0]).widened(NOISY_HEADROOM * node.range.peak),
-        }
+        peak = NOISY_HEADROOM * node.range.peak
+        return {"range": node.range, "limits": Box(-peak, peak)}
     if isinstance(node, Map) and (values := node.function.values) is not None:
         known = node.function.known_range
         seen = np.vstack([values, known.widened(1.5).low, known.widened(1.5).high])

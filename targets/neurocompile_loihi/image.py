@@ -79,7 +79,7 @@ class Start:
 
     @classmethod
     def of(cls, group: NeuronGroup, scale: Scale) -> "Start":
-        u = np.zeros(group.neurons)
+        u: Array = np.zeros(group.neurons)
         if scale.accumulates:
             first = 0 if group.adaptation is None else group.adaptation
             u = first * scale.in_u - as_bias(group.bias * scale.in_bias)

@@ -14,6 +14,7 @@ from neurocompile.ir.nodes import ADAPTATION, CURRENT, DECODED, SPIKES, VALUE, N
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, diagonal, identity
+from neurocompile.passes.redo_decoders import worth_of_spikes
 from neurocompile.runtime.cut import NOISY_HEADROOM
 from neurocompile.target import Context
 
@@ -65,7 +66,7 @@ def make_up_for_rates(graph: Graph, context: Context) -> Graph:
     """Compartments fire more slowly than the neurons that they stand for, so spikes count more."""
     if context.is_literal:
         return graph
-    changed = {}
+    changed: dict[Edge, Edge] = {}
     for group in graph.all(NeuronGroup):
         leaving = [
             edge
@@ -73,14 +74,9 @@ def make_up_for_rates(graph: Graph, context: Context) -> Graph:
             if edge.source_port == SPIKES and isinstance(graph[edge.target], NeuronGroup)
             if edge.synapse and not edge.is_fitted
         ]
-        is_encoding = any(edge.target_port == VALUE for edge in graph.edges_into(group.name))
-        if leaving and is_encoding and not isinstance(group.neuron, Discrete):
-            currents = usual_currents(group)
-            meant, real = (
-                group.neuron.rates(currents),
-                context.traits.rates(group.neuron, currents, graph.dt),
-            )
-            worth = (np.sum(meant * real, axis=0) + 1) / (np.sum(real**2, axis=0) + 1)
+        is_tuned = any(cluster.encoders.any() for cluster in group.clusters)
+        if leaving and is_tuned and not isinstance(group.neuron, Discrete):
+            worth = worth_of_spikes(group.neuron, usual_currents(group), context.traits, graph.dt)
             changed |= {e: replace(e, transform=e.transform @ diagonal(worth)) for e in leaving}
     return graph.with_parts(edges=(changed.get(edge, edge) for edge in graph.edges))
 
@@ -94,7 +90,8 @@ def align_layers(graph: Graph, context: Context) -> Graph:
     if not groups or not all(isinstance(group.neuron, Discrete) for group in groups):
         return graph
     late: dict[str, int] = {}
-    changed, notes = {}, []
+    changed: dict[Edge, Edge] = {}
+    notes = []
     for members in parts_in_order(graph.links):
         arriving = [edge for name in members for edge in graph.edges_into(name)]
         entering = [edge for edge in arriving if edge.source in late]

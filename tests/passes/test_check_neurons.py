@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -31,3 +33,11 @@ def test_a_function_of_unfiltered_spikes_is_refused():
     model.probe("out", total, function=np.square)
     with pytest.raises(nc.TargetError, match=r"(?s)probe 'out'.*Connect that sum to a population"):
         after("check_neurons", model)
+
+
+def test_neurons_that_python_steps_are_refused_where_the_host_would_have_to_hold_them():
+    model = nc.Model()
+    model.probe("out", model.host("cells", lambda t, x: x))
+    graph = model.graph.with_changed([replace(model.graph["cells"], holds_neurons=True)])
+    with pytest.raises(nc.TargetError, match=r"(?s)'cells'.*stepped by Python.*Use LIF"):
+        nc.compile(graph, "loihi")

@@ -44,3 +44,15 @@ def test_a_short_filter_in_front_of_a_block_adds_no_neurons():
 def test_a_target_with_any_filter_keeps_them_all():
     graph = after("imitate_faster_filters", integrator_by_hand(0.005))
     assert {edge.synapse.tau for edge in graph.edges_into("x")} == {0.005, 0.1}
+
+
+def test_an_unfiltered_input_undoes_a_short_filter_exactly_and_adds_no_neurons():
+    model = nc.Model()
+    x = model.population("x", 40)
+    model.connect(model.input("u"), x, synapse=0.005)
+    model.connect(model.input("v"), x, synapse=None)
+    graph = after("imitate_faster_filters", model, "loihi")
+    pole, copies = nc.Lowpass(0.005).pole(0.001), graph.edges_from("v")
+    assert sorted(names(graph)) == ["u", "v", "x"] and [edge.delay for edge in copies] == [0, 1]
+    weights = [edge.transform.toarray().item() for edge in copies]
+    assert weights == pytest.approx([1 / (1 - pole), -pole / (1 - pole)])
