@@ -25,7 +25,7 @@ HOLDING_ANGLES, TURNING_ANGLES = np.pi * np.arange(3) / 3, np.pi * np.arange(4) 
 TURNING_SHARE = 0.4  # of the neurons
 SWING = 0.6  # what the top speed adds to the value of turning neurons
 # An oscillator lives at the rim of its values, where a closer range would fit it worst.
-ROOM = 1.4
+ROOM = 1.6
 HEADROOM = 1.5  # times the top speed
 PULL = 1.0  # a second, towards the unit circle
 KICK_STEPS = 5
