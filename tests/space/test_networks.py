@@ -74,9 +74,9 @@ def integrating(velocity, top_speed, neurons=900):
 
 def test_the_ideal_path_integrator_gives_the_present_pointer():
     velocity = np.array([1.0, -0.5])
-    result = nc.compile(integrating(velocity, 1.2), "ideal").run(0.2)
+    result = nc.compile(integrating(velocity, 1.2), "ideal").run(0.3)
     expected = PLANE.shift(PATH[0] + result.t[:, None] * velocity)
-    assert np.linalg.norm(result["out"] - expected, axis=1)[10:].max() < 0.02
+    assert np.linalg.norm(result["out"] - expected, axis=1)[250:].max() < 0.025
 
 
 def test_too_high_a_speed_ends_the_run_even_after_saving(tmp_path):

@@ -73,7 +73,6 @@ def path_integrator(
     phasors = model.sum(f"{name} phasors", 2 * count)
     kick = KICK_STEPS * model.dt
     pulse = model.input(f"{name} start", 2 * count, signals.pulse(first, kick), range=1)
-    model.connect(pulse, phasors, transform=synapse / kick, synapse=None)
 
     def group(role: str, size: int, angles: Array, reach: float) -> tuple[Port, csr_array]:
         directions = np.column_stack([np.cos(angles), np.sin(angles)]).round(15)
@@ -81,6 +80,7 @@ def path_integrator(
         views.eliminate_zeros()
         own = model.population(f"{name} {role}", size, views.shape[0], range=ROOM * reach, **tuning)
         model.connect(phasors, own, transform=views, synapse=synapse)
+        model.connect(pulse, own, transform=synapse / kick * views, synapse=synapse)
         return own, views
 
     def feed_back(source: Port, function: Any, weights: csr_array) -> None:

@@ -135,7 +135,10 @@ class Optimiser:
         return variance
 
     def _worth(self, means: Array, variances: Array) -> Array:
-        return means + self._exploration * np.sqrt(np.maximum(variances, 0) + self._gamma)
+        variances = np.maximum(variances, 0)
+        worth = means + self._exploration * np.sqrt(variances + self._gamma)
+        # That bonus soon fades. Under noise a few unlucky values would then hide the maximum.
+        return worth + np.sqrt(variances) if self._noise else worth
 
     def _spread(self, sequence: "scipy.stats.qmc.Sobol", count: int) -> Array:
         return self.space.domain[:, 0] + self._width * sequence.random(count)
