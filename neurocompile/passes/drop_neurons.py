@@ -1,5 +1,7 @@
 """For the ideal: each population becomes the vector that it stands for."""
 
+from dataclasses import replace
+
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
@@ -23,7 +25,7 @@ def drop_neurons(graph: Graph, context: Context) -> Graph:
     return graph.with_changed(
         Sum(name=node.name, origin=node.origin, size=node.dimensions)
         for node in graph.all(Population)
-    ).with_parts(notes=notes)
+    ).with_parts(edges=(replace(edge, decoders=None) for edge in graph.edges), notes=notes)
 
 
 def needs_neurons(edge: Edge) -> bool:
