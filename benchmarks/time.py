@@ -10,6 +10,7 @@ It exits with 1 if a goal is missed.
 import argparse
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -106,14 +107,17 @@ def speed(target: str, seed: int, is_full: bool) -> Rows:
 
         shared = duration if is_full else SHORT_RUN
         network = getattr(time_nengo, name)(program, script)
-        with nengo.Simulator(network, progress_bar=False) as simulator:
+        # Nengo works out intercepts from the given gains, and has none for some.
+        with warnings.catch_warnings(action="ignore"):
+            simulator = nengo.Simulator(network, progress_bar=False)
+        with simulator:
             started = time.perf_counter()
             simulator.run(shared)
             theirs = (time.perf_counter() - started) * duration / shared
         output = simulator.data[network.probes[0]]
         own = result["ahead" if name == "ball" else "predicted"][: len(output)]
         times = (f"{seconds:.1f}" for seconds in (compiled - began, ours, theirs))
-        figures = [*times, f"{theirs / ours:.1f}x", f"{example('showing').nrmse(own, output):.3f}"]
+        figures = [*times, f"{theirs / ours:.1f}x", f"{example('presenting').nrmse(own, output):.3f}"]
         is_met = theirs / ours >= SPEED_GOAL if target == "reference" else None
         yield Row([f"{name}, {duration:g} s", *figures], is_met)
 

@@ -4,12 +4,13 @@ python examples/time/ball.py [TARGET] [--context legendre|ssp] [--neuron lif] [-
 """
 
 import numpy as np
-from showing import DT, arguments, panels, show
+from presenting import DT, arguments, panels, show
 
 import neurocompile as nc
 from neurocompile.maths.lti import legendre_delay
 
 DURATION, PERIOD, WINDOW, ORDER = 100.0, 2.0, 0.5, 10
+LESSON_STEPS = 10
 SMOOTH = 0.005  # seconds, for spikes
 TAU = 0.02  # any will do
 HORIZONS = np.linspace(0, WINDOW, 10)
@@ -55,6 +56,9 @@ def build(
     future = nc.legendre_predictor(
         model, "future", cells, ball, window=WINDOW, order=ORDER, rate=RATES[context]
     )
+    # What the rule remembers changes slowly, so one large lesson does for several steps.
+    lessons = model.input("lessons", 1, LESSON_STEPS * (np.arange(len(t)) % LESSON_STEPS == 0))
+    model.connect(lessons, future.learn, synapse=None)
     ahead = nc.window_readout(HORIZONS, WINDOW, ORDER, inputs=2)
     model.probe(
         "ahead", future, transform=ahead, synapse=None if neuron.endswith("rate") else SMOOTH

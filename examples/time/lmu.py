@@ -5,7 +5,7 @@ python examples/time/lmu.py [TARGET]
 
 import numpy as np
 from scipy.signal import cont2discrete
-from showing import DT, arguments, nrmse, panels, show
+from presenting import DT, arguments, nrmse, panels, show
 
 import neurocompile as nc
 from neurocompile.maths.lti import legendre_delay

@@ -4,7 +4,7 @@ python examples/time/memories.py [TARGET]
 """
 
 import numpy as np
-from showing import SLOW_LIF, arguments, delayed, lowpass, nrmse, panels, show
+from presenting import SLOW_LIF, arguments, delayed, lowpass, nrmse, panels, show
 
 import neurocompile as nc
 from neurocompile.report.tuning import temporal_encoders

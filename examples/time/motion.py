@@ -4,14 +4,15 @@ python examples/time/motion.py [TARGET] [--pixels N]
 """
 
 import numpy as np
-from showing import DT, arguments, panels, show
+from presenting import DT, arguments, panels, show
 
 import neurocompile as nc
 
-FREQUENCY, WINDOW = 1.5, 1.0  # cycles a unit, and so a second; seconds
-DURATION, SETTLED = 5.0, 1000
-FRAME_RATE, CONTRAST, TOLERANCE = 100, 0.8, 0.03
-FULL_RESPONSE = np.pi * 0.25**2 * 0.5 * (1 - np.exp(-2))  # to a grating that matches
+FREQUENCY = 1.5  # cycles a unit, and so a second
+WINDOW = 3.0  # seconds, by which the encoder has died out
+DURATION, SETTLED = 7.0, 3000
+FRAME_RATE, CONTRAST = 100, 0.8
+FULL_RESPONSE = np.pi * 0.25**2 * 0.5  # to a grating that matches
 
 
 def coordinates(pixels: int) -> tuple[np.ndarray, np.ndarray]:
@@ -19,13 +20,12 @@ def coordinates(pixels: int) -> tuple[np.ndarray, np.ndarray]:
     return across.ravel(), up.ravel()
 
 
-def encoders(neurons: int, pixels: int) -> np.ndarray:
-    """A neuron needs others to remember with. They differ from the first only in phase."""
+def encoder(pixels: int) -> np.ndarray:
+    """A row of pixels for each 10 ms ago."""
     across, up = coordinates(pixels)
-    ago = np.linspace(0, WINDOW, 101)[:, None]
+    ago = np.arange(0, WINDOW + 0.005, 0.01)[:, None]
     envelope = np.exp(-(across**2 + up**2) / (2 * 0.25**2) - ago / 0.5) * (2 / (pixels - 1)) ** 2
-    phases = np.linspace(0, 2 * np.pi, neurons, endpoint=False)[:, None, None]
-    return envelope * np.cos(2 * np.pi * FREQUENCY * (up - ago) + phases)
+    return envelope * np.cos(2 * np.pi * FREQUENCY * (up - ago))
 
 
 def grating(speed: float, pixels: int, duration: float = DURATION) -> np.ndarray:
@@ -36,11 +36,9 @@ def grating(speed: float, pixels: int, duration: float = DURATION) -> np.ndarray
 def build(neurons: int = 200, pixels: int = 15, seed: int = 0) -> nc.Model:
     model = nc.Model("motion", seed=seed)
     image = model.input("image", pixels**2, grating(-1, pixels), rate=FRAME_RATE, range=1)
-    cells = nc.temporal_population(
-        model, "cells", encoders(neurons, pixels), WINDOW, tolerance=TOLERANCE
-    )
+    cells = nc.temporal_population(model, "cells", [encoder(pixels)], WINDOW, helpers=neurons - 1)
     model.connect(image, cells, synapse=None)
-    model.probe("drive", cells[0], synapse=0.02, transform=1 / FULL_RESPONSE)
+    model.probe("drive", cells, synapse=0.02, transform=1 / FULL_RESPONSE)
     model.probe("rate", cells.neurons[0], synapse=0.05)
     return model
 
@@ -64,7 +62,7 @@ def main() -> None:
     )
     show("amplitude, down over up", ratio, "in theory 9.5")
     with panels(given.plot, 3) as (field, drive, rate):
-        middle = encoders(1, 101)[0].reshape(-1, 101, 101)[:, :, 50]
+        middle = encoder(101).reshape(-1, 101, 101)[:, :, 50]
         field.imshow(
             middle.T, aspect="auto", origin="lower", extent=(0, WINDOW, -1, 1), cmap="RdBu"
         )

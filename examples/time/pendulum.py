@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 from scipy.signal import butter, sosfilt
-from showing import DT, SLOW_LIF, arguments, nrmse, panels, show
+from presenting import DT, SLOW_LIF, arguments, nrmse, panels, show
 
 import neurocompile as nc
 

@@ -4,7 +4,7 @@ python examples/time/product.py [TARGET]
 """
 
 import numpy as np
-from showing import SLOW_LIF, arguments, delayed, lowpass, nrmse, panels, show
+from presenting import SLOW_LIF, arguments, delayed, lowpass, nrmse, panels, show
 
 import neurocompile as nc
 
@@ -12,11 +12,11 @@ DURATION, SETTLED = 40.0, 2000
 REFERENCE = {(0, 0): 0.29, (0.5, 0.5): 0.32, (0.25, 0.75): 0.31, (0, 1): 0.47}  # by delays
 
 
-def build(neurons: int = 1000, seed: int = 0) -> nc.Model:
+def build(neurons: int = 1000, training: float = 400, seed: int = 0) -> nc.Model:
     model = nc.Model("delayed product", seed=seed)
     u = model.input("u", 2, nc.signals.noise(high=1, rms=0.5, period=DURATION, seed=seed))
-    training = nc.signals.noise(high=1.2, rms=0.55, period=400, seed=1000 + seed)
-    options = {"tuning": nc.TemporalTuning(radius=1, training=training), **SLOW_LIF}
+    signal = nc.signals.noise(high=1.2, rms=0.55, period=training, seed=1000 + seed)
+    options = {"tuning": nc.TemporalTuning(radius=1, training=signal), **SLOW_LIF}
     memory = nc.delay_network(model, "memory", 1, 5, neurons, inputs=2, synapse=0.1, **options)
     model.connect(u, memory, synapse=None)
     model.probe("u", u)

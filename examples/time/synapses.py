@@ -4,7 +4,7 @@ python examples/time/synapses.py [TARGET]
 """
 
 import numpy as np
-from showing import SLOW_LIF, arguments, nrmse, panels, show
+from presenting import SLOW_LIF, arguments, nrmse, panels, show
 
 import neurocompile as nc
 

@@ -5,7 +5,7 @@ python examples/time/time_cells.py [TARGET]
 
 import numpy as np
 from scipy.stats import spearmanr
-from showing import DT, arguments, panels, show
+from presenting import DT, arguments, panels, show
 
 import neurocompile as nc
 from neurocompile.maths.lti import fourier_delay, legendre_delay

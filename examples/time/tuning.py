@@ -4,7 +4,7 @@ python examples/time/tuning.py [TARGET]
 """
 
 import numpy as np
-from showing import DT, arguments, panels, show
+from presenting import DT, arguments, panels, show
 
 import neurocompile as nc
 
