@@ -114,6 +114,12 @@ def subjects(folder: Path) -> dict[str, tuple[Path, Use]]:
 def damage_bytes(path: Path, rng: random.Random) -> str:
     content = bytearray(path.read_bytes())
     place, length = rng.randrange(len(content)), rng.choice([1, 1, 4, 8, 64, 512])
+    # Most bytes are data, so aim at HDF5's own structures half of the time.
+    if rng.random() < 0.5:
+        marks = list(
+            re.finditer(rng.choice([b"GCOL|OHDR", b"TREE|SNOD|HEAP|F[AH]..|OHDR"]), content)
+        )
+        place = min(rng.choice(marks).start() + rng.randrange(600), len(content) - 1)
     match kind := rng.choice(["noise", "noise", "noise", "zeros", "ones", "cut"]):
         case "cut":
             del content[place:]

@@ -4,6 +4,7 @@ HDF5 follows links into other files, loads plug-ins for filters, and allocates w
 declares. So the whole structure is looked over before any data are read.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from math import prod
@@ -23,6 +24,8 @@ DEEPEST, MOST_OBJECTS = 64, 200_000
 # Deflate packs at best 1,032 to 1. A file that declares more than that does not hold it.
 MOST_PACKING, FREE_BYTES = 1100, 2**26
 CHUNK_CACHE = 2**18  # bytes, for each array that is open
+OWN_FORMATS = (b"neurocompile", b"neurocompile results")  # They have no heaps to look through.
+HEAP_MARK, SCANNED = b"GCOL\x01", 2**22
 BUILT_IN_FILTERS = {
     *(h5z.FILTER_DEFLATE, h5z.FILTER_SHUFFLE, h5z.FILTER_FLETCHER32, h5z.FILTER_LZF),
     h5z.FILTER_SZIP,
@@ -66,6 +69,8 @@ def vetted(path: FilePath) -> h5py.File:
         if not Path(path).is_file():  # A pipe would be waited on for ever.
             raise FileError("it is not a plain file")
         file = on_failure.enter_context(h5py.File(path, "r", rdcc_nbytes=CHUNK_CACHE))
+        if attribute(file, "format") not in OWN_FORMATS:
+            check_heaps(path, width=file.id.get_create_plist().get_sizes()[1])
         declared = sum(declared_bytes(path, item) for item in datasets_of(path, file))
         if declared > FREE_BYTES + MOST_PACKING * size:
             fault = f"it declares {in_gibibytes(declared)} of data, and has {size:,} bytes"
@@ -125,6 +130,50 @@ def declared_bytes(path: FilePath, dataset: h5py.Dataset) -> int:
     if kind.kind not in "biufc" and not h5py.check_string_dtype(kind):
         raise refusal(path, f"{dataset.name!r} holds neither numbers nor text")
     return kind.itemsize * max(prod(dataset.shape or ()), prod(dataset.chunks or ()))
+
+
+def attribute(item: h5py.HLObject, name: str) -> Any:
+    """A single number or text of fixed length, which is all that our files keep; or None."""
+    if name not in item.attrs:
+        return None
+    described = item.attrs.get_id(name)
+    is_plain = described.shape == () and described.dtype.kind in "iufS"
+    return item.attrs[name].item() if is_plain else None
+
+
+def check_heaps(path: FilePath, width: int) -> None:
+    """Text lies in heaps with no checksum, and HDF5 never gets past an entry there of no length.
+
+    A heap and each entry start with 8 bytes and then a size of `width` bytes, padded to 8.
+    """
+    header, end = padded(8 + width), 0
+    with Path(path).open("rb") as file:
+        for start in places_of(HEAP_MARK, path):
+            file.seek(start + 8)
+            size = int.from_bytes(file.read(width), "little")
+            if size > Path(path).stat().st_size - start:
+                continue  # It is no heap, or one that HDF5 refuses by itself.
+            is_sound, place, end = start >= end, start + header, start + size
+            while is_sound and place + header <= end:
+                file.seek(place)
+                entry = file.read(8 + width)
+                length, is_free_room = int.from_bytes(entry[8:], "little"), entry[:2] == bytes(2)
+                place += length if is_free_room else header + padded(length)
+                is_sound = place <= end and (length > 0 or not is_free_room)
+            if not is_sound:
+                raise FileError("the text in it is out of order")
+
+
+def padded(size: int) -> int:
+    return size + -size % 8
+
+
+def places_of(mark: bytes, path: FilePath) -> Iterator[int]:
+    with Path(path).open("rb") as file:
+        for start in range(0, Path(path).stat().st_size, SCANNED):
+            file.seek(start)
+            block = file.read(SCANNED + len(mark) - 1)
+            yield from (start + found.start() for found in re.finditer(mark, block))
 
 
 def refusal(path: FilePath, fault: str) -> Refusal:

@@ -15,7 +15,7 @@ import numpy as np
 from neurocompile import ir
 from neurocompile.errors import FileError
 from neurocompile.files import FilePath, replacing
-from neurocompile.ir.hdf5 import Refusal, open_hdf5, read_group
+from neurocompile.ir.hdf5 import Refusal, attribute, open_hdf5, read_group
 from neurocompile.ir.records import flatten, rebuild
 
 FORMAT, VERSION = "neurocompile", 1
@@ -63,15 +63,6 @@ def read_records(path: FilePath, names: Iterable[str], classes: Iterable[type] =
             raise FileError("it holds no graph, program or checkpoint")
         require_version(file, VERSION)
         return [record(file[name]) if name in file else None for name in names]
-
-
-def attribute(item: h5py.HLObject, name: str) -> Any:
-    """A single number or text of fixed length, which is all that these files keep; or None."""
-    if name not in item.attrs:
-        return None
-    described = item.attrs.get_id(name)
-    is_plain = described.shape == () and described.dtype.kind in "iufS"
-    return item.attrs[name].item() if is_plain else None
 
 
 def require_version(file: h5py.File, latest: int) -> None:

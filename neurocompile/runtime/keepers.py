@@ -12,8 +12,7 @@ import numpy as np
 
 from neurocompile.errors import FileError, InputError
 from neurocompile.files import writing
-from neurocompile.ir.hdf5 import open_hdf5
-from neurocompile.ir.storage import attribute
+from neurocompile.ir.hdf5 import attribute, open_hdf5
 from neurocompile.memory import in_gibibytes, require_memory
 from neurocompile.runtime.journal import journal_of, mend
 from neurocompile.runtime.outputs import CsvWriter

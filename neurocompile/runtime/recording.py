@@ -13,9 +13,9 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import FileError, InputError
 from neurocompile.files import FilePath
-from neurocompile.ir.hdf5 import CHUNK_CACHE, reading
+from neurocompile.ir.hdf5 import CHUNK_CACHE, attribute, reading
 from neurocompile.ir.records import sparse_matrix
-from neurocompile.ir.storage import attribute, require_version
+from neurocompile.ir.storage import require_version
 from neurocompile.memory import require_memory
 from neurocompile.runtime.journal import JournaledFile
 

@@ -1,5 +1,6 @@
 """Runs points on Dask: on processes of our own, or on the cluster behind a scheduler."""
 
+import asyncio
 import logging
 import signal
 import sys
@@ -77,8 +78,11 @@ def local_cluster(workers: int) -> Iterator[LocalCluster]:
             yield cluster
         finally:
             # They have nothing to save, and a point that is under way would be waited for.
-            for nanny in cluster.workers.values():
-                cluster.sync(nanny.close, timeout=0.5)
+            cluster.sync(dismiss, list(cluster.workers.values()))
+
+
+async def dismiss(nannies: list[Any]) -> None:
+    await asyncio.gather(*(each.close(timeout=0.25) for each in nannies), return_exceptions=True)
 
 
 class DeafToCtrlC(WorkerPlugin):

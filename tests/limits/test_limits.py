@@ -121,6 +121,19 @@ def test_a_record_holds_only_what_its_class_declares(tmp_path, tree, cause):
         nc.load(tmp_path / "file.h5")
 
 
+def test_text_that_would_hang_hdf5_is_refused(tmp_path):
+    texts = {"empty": "", "some": "text", "many": ["row" * n for n in range(900)]}
+    with h5py.File(path := tmp_path / "file.nir", "w") as file:
+        file.update(texts)
+    assert {name: np.asarray(text).tolist() for name, text in read_tree(path).items()} == texts
+    content = bytearray(path.read_bytes())
+    first_entry = content.index(b"GCOL") + 16
+    content[first_entry : first_entry + 16] = bytes(16)
+    path.write_bytes(content)
+    with pytest.raises(nc.FileError, match="text in it"):
+        nc.load(path)
+
+
 def test_a_pipe_is_not_waited_on(tmp_path):
     os.mkfifo(tmp_path / "file.h5")
     with pytest.raises(nc.FileError, match="not a plain file"):
