@@ -83,11 +83,14 @@ def pendulum(target: str, seeds: Sequence[int], slack: float) -> Rows:
 
 def ball(target: str, seeds: Sequence[int], slack: float) -> Rows:
     script = example("ball")
-    for context, neuron in (("legendre", "lif-rate"), ("ssp", "lif-rate"), ("legendre", "lif")):
-        models = (script.build(context, neuron, seed=seed) for seed in seeds)
-        errors = [script.measure(model, target)[0][-1] for model in models]
-        goal = None if neuron == "lif" else slack * BALL_GOALS[context]
-        yield judged(f"ball, {context}, {neuron}", errors, goal)
+    # Loihi has no rate neurons, so there the goals are for spiking ones.
+    neurons = ["lif"] if target == "loihi" else ["lif-rate", "lif"]
+    for neuron in neurons:
+        for context, goal in BALL_GOALS.items():
+            models = (script.build(context, neuron, seed=seed) for seed in seeds)
+            errors = [script.measure(model, target)[0][-1] for model in models]
+            label = f"ball, {context}, {neuron}"
+            yield judged(label, errors, slack * goal if neuron == neurons[0] else None)
 
 
 def speed(target: str, seed: int, is_full: bool) -> Rows:
@@ -117,7 +120,11 @@ def speed(target: str, seed: int, is_full: bool) -> Rows:
         output = simulator.data[network.probes[0]]
         own = result["ahead" if name == "ball" else "predicted"][: len(output)]
         times = (f"{seconds:.1f}" for seconds in (compiled - began, ours, theirs))
-        figures = [*times, f"{theirs / ours:.1f}x", f"{example('presenting').nrmse(own, output):.3f}"]
+        figures = [
+            *times,
+            f"{theirs / ours:.1f}x",
+            f"{example('presenting').nrmse(own, output):.3f}",
+        ]
         is_met = theirs / ours >= SPEED_GOAL if target == "reference" else None
         yield Row([f"{name}, {duration:g} s", *figures], is_met)
 

@@ -88,13 +88,15 @@ class Predictor:
         self.predictions = np.zeros((dimensions * order, order))
 
     def __call__(self, t: float, x: Array) -> Array:
-        activities, observed = x[: self.past.shape[1]], x[self.past.shape[1] :]
+        activities, observed, gate = x[: self.past.shape[1]], x[self.past.shape[1] : -1], x[-1]
         self.past = self.advance @ self.past + self.take_in * activities
         output = self.weights @ activities
         self.predictions = self.predictions @ self.advance.T + output[:, None] * self.take_in.T
+        if not gate:
+            return output
         errors = self.predictions.reshape(len(observed), -1) @ self.projections.T
         errors -= observed[:, None] * self.same
-        self.weights -= (self.step * errors).reshape(len(output), -1) @ self.past
+        self.weights -= (gate * self.step * errors).reshape(len(output), -1) @ self.past
         return output
 
 
@@ -109,9 +111,10 @@ def ball(program: nc.Program, example: ModuleType) -> nengo.Network:
         cells = ensemble(group, nengo.LIFRate())
         nengo.Connection(seen, cells, synapse=None)
         rule = Predictor(group.neurons, 2, window, order, example.RATES["legendre"])
-        future = nengo.Node(rule, size_in=group.neurons + 2, size_out=2 * order)
+        future = nengo.Node(rule, size_in=group.neurons + 3, size_out=2 * order)
         nengo.Connection(cells.neurons, future[: group.neurons], synapse=None)
-        nengo.Connection(position, future[group.neurons :], synapse=None)
+        nengo.Connection(position, future[group.neurons : -1], synapse=None)
+        nengo.Connection(playing(program, "lessons"), future[-1], synapse=None)
         readout = nc.window_readout(example.HORIZONS, window, order, inputs=2)
         ahead = nengo.Node(size_in=len(readout))
         nengo.Connection(future, ahead, transform=readout, synapse=None)

@@ -11,7 +11,7 @@ from neurocompile.maths.lti import legendre_delay
 
 DURATION, PERIOD, WINDOW, ORDER = 100.0, 2.0, 0.5, 10
 LESSON_STEPS = 10
-SMOOTH = 0.005  # seconds, for spikes
+SMOOTHING = 0.015
 TAU = 0.02  # any will do
 HORIZONS = np.linspace(0, WINDOW, 10)
 RATES = {"legendre": 2.5e-4, "ssp": 3e-4}
@@ -59,10 +59,10 @@ def build(
     # What the rule remembers changes slowly, so one large lesson does for several steps.
     lessons = model.input("lessons", 1, LESSON_STEPS * (np.arange(len(t)) % LESSON_STEPS == 0))
     model.connect(lessons, future.learn, synapse=None)
-    ahead = nc.window_readout(HORIZONS, WINDOW, ORDER, inputs=2)
-    model.probe(
-        "ahead", future, transform=ahead, synapse=None if neuron.endswith("rate") else SMOOTH
-    )
+    # Spikes need smoothing, whose delay is made up for by looking that much further ahead.
+    smoothing = 0.0 if neuron.endswith("rate") else SMOOTHING
+    ahead = nc.window_readout(np.minimum(HORIZONS + smoothing, WINDOW), WINDOW, ORDER, inputs=2)
+    model.probe("ahead", future, transform=ahead, synapse=smoothing)
     return model
 
 
@@ -87,7 +87,8 @@ def measure(model: nc.Model, target: str) -> tuple[np.ndarray, np.ndarray]:
 
 def main() -> None:
     given = arguments(__file__, __doc__, context="legendre", neuron="lif-rate", time=DURATION)
-    model = build(given.context, given.neuron, given.time, seed=given.seed)
+    neuron = "lif" if given.target == "loihi" else given.neuron  # It has no rate neurons.
+    model = build(given.context, neuron, given.time, seed=given.seed)
     curve, ahead = measure(model, given.target)
     show(f"RMSE at {given.time:g} s", curve[-1], f"reference {REFERENCE[given.context]} at 100 s")
     with panels(given.plot, 2) as (learning, paths):

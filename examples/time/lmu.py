@@ -4,8 +4,8 @@ python examples/time/lmu.py [TARGET]
 """
 
 import numpy as np
-from scipy.signal import cont2discrete
 from presenting import DT, arguments, nrmse, panels, show
+from scipy.signal import cont2discrete
 
 import neurocompile as nc
 from neurocompile.maths.lti import legendre_delay

@@ -6,8 +6,8 @@ python examples/time/pendulum.py [TARGET] [--time SECONDS]
 import math
 
 import numpy as np
-from scipy.signal import butter, sosfilt
 from presenting import DT, SLOW_LIF, arguments, nrmse, panels, show
+from scipy.signal import butter, sosfilt
 
 import neurocompile as nc
 

@@ -4,8 +4,8 @@ python examples/time/time_cells.py [TARGET]
 """
 
 import numpy as np
-from scipy.stats import spearmanr
 from presenting import DT, arguments, panels, show
+from scipy.stats import spearmanr
 
 import neurocompile as nc
 from neurocompile.maths.lti import fourier_delay, legendre_delay

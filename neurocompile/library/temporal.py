@@ -10,8 +10,9 @@ from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.temporal import TemporalTuning
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_finite, require_positive
+from neurocompile.ir.verify import require, require_count, require_finite, require_positive
 from neurocompile.maths.kernels import MOST_PATTERNS, as_system
+from neurocompile.maths.training import unit_vectors
 
 MOST_LOST = 0.1
 # A time cell's curve has died out after this many times its peak.
@@ -25,6 +26,7 @@ def temporal_population(
     encoders: ArrayLike,
     window: float,
     *,
+    helpers: int = 0,
     radius: float | None = None,
     training: Any = None,
     tolerance: float = 0.01,
@@ -34,11 +36,13 @@ def temporal_population(
 
     `encoders` has shape (neurons, samples) or (neurons, samples, inputs), with samples evenly from
     now to `window` seconds ago. A neuron reaches its maximum rate where that integral is `radius`.
-    The block keeps the states that matter more than `tolerance` times as much as the first. The
-    other options are those of `Model.lti`.
+    The block keeps the states that matter more than `tolerance` times as much as the first. If
+    the neurons are too few or too alike to hold those, add `helpers`, whose encoders are random.
+    The other options are those of `Model.lti`.
     """
     origin = Origin("lti", name, caller())
     require_positive(origin, "window", window)
+    require_count(origin, "helpers", helpers, least=0, most=10**6)
     require_positive(origin, "tolerance", tolerance)
     require(tolerance < 1, origin, f"tolerance is {tolerance}", "Use a share below 1")
     curves = as_numbers(origin, "encoders", encoders)
@@ -52,8 +56,10 @@ def temporal_population(
     fault = f"its encoders cannot be realised: a linear memory leaves a residual of {lost:.2f}"
     way_out = f"Use smoother curves, a shorter window, and at most {MOST_PATTERNS} spatial patterns"
     require(lost <= MOST_LOST, origin, fault, way_out)
-    tuning = TemporalTuning(E, radius, training)
-    return model.lti(name, A, B, E, neurons=len(curves), tuning=tuning, **options)
+    directions = unit_vectors(model.graph.random(f"{name} helpers"), helpers, len(A))
+    held = np.vstack([E, np.linalg.norm(E, axis=1).mean() * directions])
+    tuning = TemporalTuning(held, radius, training)
+    return model.lti(name, A, B, E, neurons=len(held), tuning=tuning, **options)
 
 
 def time_cells(model: Model, name: str, peaks: ArrayLike, **options: Any) -> Port:

@@ -71,10 +71,13 @@ def in_series(filters: list[tuple[Array, Array]]) -> tuple[Array, Array]:
     return Ad, Bd
 
 
-def loop_growth(filters: list[tuple[Array, Array]], gains: list[Array]) -> float:
-    """The fastest growth, per second, of x = the sum of each filter (A, B) on its gain @ x."""
+def closed_loop(
+    filters: list[tuple[Array, Array]], gains: list[Array]
+) -> tuple[Array, Array, Array]:
+    """(A, B, C) from a disturbance of x to its echo, where x is the sum of each filter (A, B)
+    applied to its gain @ x."""
     same = np.eye(len(gains[0]))
     own = block_diag(*(np.kron(A, same) for A, _ in filters))
     into = np.vstack([np.kron(B, gain) for (_, B), gain in zip(filters, gains, strict=True)])
     out = np.hstack([np.kron(np.eye(1, len(A)), same) for A, _ in filters])
-    return float(np.linalg.eigvals(own + into @ out).real.max())
+    return own + into @ out, into, out

@@ -106,7 +106,7 @@ def fourier_delay(order: int, window: float) -> tuple[Array, Array]:
 
 
 def fitted_readout(A: Array, B: Array, delays: Array, bandwidth: float) -> Array:
-    """C that best reads a single input `delays` seconds ago, if its spectrum is flat up to there."""
+    """C that best reads one input `delays` seconds ago, if its spectrum is flat up to there."""
     s = 2j * np.pi * bandwidth * np.linspace(0, 1, FITTED_FREQUENCIES)[:, None]
     states = np.linalg.solve(s[:, None] * np.eye(len(A)) - A, B[None])[..., 0]
     wanted = np.exp(-s * delays)

@@ -9,7 +9,8 @@ from neurocompile.ir.nodes import NeuronGroup
 from neurocompile.ir.synapses import Lowpass, Synapse, discretise
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.currents import LeastSquares, filtered_at, in_series, pins_for
-from neurocompile.maths.rehearsal import Rehearsal
+from neurocompile.maths.lti import hold
+from neurocompile.maths.rehearsal import Rehearsal, respond
 from neurocompile.maths.solvers import ridge
 from neurocompile.target import Traits
 
@@ -46,6 +47,7 @@ class Weights:
 
     feedback: Array  # (paths, neurons, targets)
     intake: Array  # (paths, inputs, targets)
+    misses: Array  # (samples, dimensions): the state that they give, less the true one
     residual: float  # NRMSE of the currents, apart from their biases
 
 
@@ -156,7 +158,25 @@ class Fit:
         got = u @ incoming + sum(
             self.activities[path] @ own for path, own in zip(feedback, recurrent, strict=True)
         )
-        some = self.encoders[self.parts[0]] if rows == 1 else self.encoders
-        errors = (got - x) @ some.T if rows == 1 else got - x @ some.T
-        residual = float(np.linalg.norm(errors) / np.linalg.norm(x @ some.T))
-        return Weights(recurrent, incoming.reshape(len(intake), inputs, size), residual)
+        if rows == 1:
+            misses, residual = got - x, self.share_of_currents(got - x)
+        else:
+            errors = got - x @ self.encoders.T
+            misses = errors @ np.linalg.pinv(self.encoders).T
+            residual = float(np.linalg.norm(errors) / np.linalg.norm(x @ self.encoders.T))
+        return Weights(recurrent, incoming.reshape(len(intake), inputs, size), misses, residual)
+
+    def share_of_currents(self, errors: Array) -> float:
+        """The size of errors in the state at each sample, over its own, as neurons see both."""
+        seen = np.linalg.qr(self.encoders, mode="r").T
+        return float(
+            np.linalg.norm(errors @ seen) / np.linalg.norm(self.training.x[self.steps] @ seen)
+        )
+
+    def drift(self, loop: tuple[Array, Array, Array], misses: Array, seconds: float) -> float:
+        """What a linear loop makes of these misses within that time, as a share of the currents."""
+        A, B, C = loop
+        span = self.stride * self.dt
+        starts = np.zeros((max(round(len(misses) * span / seconds), 1), len(A)))
+        echoes = respond(*hold(A, B, span), np.ascontiguousarray(misses), starts) @ C.T
+        return self.share_of_currents(misses + echoes)

@@ -22,7 +22,7 @@ from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.ir.temporal import Mixed
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, diagonal, identity
-from neurocompile.maths.currents import loop_growth
+from neurocompile.maths.currents import closed_loop
 from neurocompile.passes.current_fit import Fit, Path, Route, Weights
 from neurocompile.passes.function_samples import required_values
 from neurocompile.passes.guard_ranges import GUARD_SYNAPSE
@@ -36,12 +36,13 @@ MOST_MIXED_COLUMNS = 5000  # neurons times time constants
 # A loop adds up the errors that go with its state, and the more the longer it remembers.
 LEAST_PINNING, MOST_PINNING = 3.0, 100.0
 SHORTEST_SMOOTHING, LONGEST_SMOOTHING = 0.01, 0.1  # seconds
-WATCHED_NEURONS, OVERDRIVE = 16, 2.0
+WATCHED_NEURONS, OVERDRIVE = 16, 1.5
 ALARM = (
     "its input drives its neurons far past what they were trained on.\n"
     "Give it a training signal like that input, or a range= that holds its state."
 )
-WORST_RESIDUAL = 0.15
+# The NRMSE of its currents, over this many time constants of its synapse, that refuses a block.
+WORST_ERROR, JUDGED_SPAN = 0.35, 50
 # A higher-order synapse gives a loop modes of its own. While one of them grows by more than this
 # in a time constant, the solve leans less on feedback and more on the input.
 MOST_GROWTH, CAUTIONS = 0.1, (1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
@@ -180,20 +181,27 @@ class Block:
         notes = [Note(self.origin, text) for text in self.notes if text]
         graph = self.graph.with_changed([self.group, *self.stages])
         if self.needs_guard:
-            guard, watching = self.guard(state)
-            graph, edges = graph.with_changed([guard]), [*edges, watching]
+            guard, watching = self.guard(
+                [*inputs, *(replace(e, decoders=state) for e in self.loop)]
+            )
+            graph, edges = graph.with_changed([guard]), edges + watching
         return graph.with_parts(edges=edges, notes=notes)
 
-    def guard(self, decoders: Array) -> tuple[Probe, Edge]:
-        """Ends a run that drives some neurons far past the radius that the compiler chose."""
+    def guard(self, arriving: list[Edge]) -> tuple[Probe, list[Edge]]:
+        """Ends a run that drives some neurons far past what they were trained on."""
         watched = slice(None, None, -(-self.group.neurons // WATCHED_NEURONS))
-        drive = (self.group.clusters[0].encoders / self.group.gain[:, None])[watched]
-        name, limits = inner_name(self.name, "guard"), Box.unit(len(drive)).widened(OVERDRIVE)
-        guard = Probe(name=name, origin=self.origin, size=len(drive), limits=limits, alarm=ALARM)
-        transform, synapse = csr_array(drive), GUARD_SYNAPSE
-        return guard, self.edge(
-            target=name, transform=transform, synapse=synapse, decoders=decoders
-        )
+        encoders, name = self.group.clusters[0].encoders[watched], inner_name(self.name, "guard")
+        peaks = np.abs(self.training.x @ encoders.T).max(axis=0)
+        peaks = np.maximum(peaks, self.group.gain[watched])  # the current at the radius
+        limits = Box(-OVERDRIVE * peaks, OVERDRIVE * peaks)
+        guard = Probe(name=name, origin=self.origin, size=len(peaks), limits=limits, alarm=ALARM)
+        synapse = Lowpass(max(self.own.tau, GUARD_SYNAPSE.tau))
+        return guard, [
+            replace(
+                edge, target=name, transform=csr_array(encoders @ edge.transform), synapse=synapse
+            )
+            for edge in arriving
+        ]
 
     def stable_weights(
         self, fit: Fit, feedback: list[Path], slopes: Array
@@ -203,22 +211,26 @@ class Block:
         to_state = (
             np.linalg.pinv(fit.encoders) if self.has_full_weights else np.eye(slopes.shape[1])
         )
-        allowed = self.growth + MOST_GROWTH / np.mean([each.tau for each in self.synapses])
+        tau = float(np.mean([each.tau for each in self.synapses]))
         for caution in CAUTIONS:
             bank = self.bank(is_needed=caution > 1)
             intake = [self.path(synapse, 0) for synapse in bank]
             weights = fit.weights(feedback, intake, taken, self.pinning / caution**2, caution)
-            gains = [to_state @ found.T @ slopes for found in weights.feedback]
-            if is_stable := loop_growth(filters, gains) < allowed:
+            loop = closed_loop(filters, [to_state @ found.T @ slopes for found in weights.feedback])
+            if is_stable := np.linalg.eigvals(loop[0]).real.max() < self.growth + MOST_GROWTH / tau:
                 break
-        if not (is_stable and weights.residual <= WORST_RESIDUAL):
+        span = 1 / max(self.growth, 1 / (JUDGED_SPAN * tau))
+        drift = fit.drift(loop, weights.misses, span) if is_stable else np.inf
+        outcome = f"a residual of {weights.residual:.2g}, which its loop makes " + (
+            f"an error of about {drift:.2g}" if is_stable else "grow without bound"
+        )
+        if not max(weights.residual, drift) <= WORST_ERROR:
             raise TargetError(
                 f"{self.origin}: its neurons and synapses cannot realise its tuning. The solve "
-                f"leaves a residual of {weights.residual:.2f} of its currents"
-                f"{'' if is_stable else ', and an unstable loop'}.\n"
-                "Use more neurons, higher rates, fewer states, or a synapse near its time scale."
+                f"leaves {outcome}.\nUse more neurons, higher rates, encoders that span all of "
+                "its states, or a synapse near its time scale."
             )
-        self.notes.append(f"solved in current space, with a residual of {weights.residual:.2g}")
+        self.notes.append(f"solved in current space, with {outcome}")
         if len(bank) > 1:
             self.notes.append(f"takes its input through {len(bank)} filters")
         return bank, weights
@@ -256,9 +268,10 @@ class Block:
             weight = neuron.d * tau / dt
         else:
             return neuron, None
-        if self.traits.has_any_filter and tau > dt:
+        if tau > (dt if self.traits.has_any_filter else self.own.tau):
             return plain, (Lowpass.with_pole(1 - dt / tau, dt), weight)
-        return (plain, (self.own, weight)) if tau == self.own.tau else (neuron, None)
+        own = self.traits.realise(self.own, dt)
+        return (plain, (own, weight)) if tau == self.own.tau else (neuron, None)
 
     def autapses(self) -> list[Edge]:
         if self.autapse is None:
