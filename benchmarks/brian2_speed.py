@@ -87,17 +87,21 @@ def learner(rule: Rule, neurons: int) -> nc.Model:
     model = nc.Model(seed=1)
     u = model.input("u", 4, nc.signals.noise(high=3, rms=0.3))
     model.connect(u, x := model.population("x", neurons, 4, radius=1))
-    guess = model.plastic("guess", x, 4, rule=rule, range=(-9, 9))
-    model.connect(guess, guess.error)
-    model.connect(u, guess.error, transform=-1)
+    predicts = isinstance(rule, nc.LegendrePredictor)
+    guess = model.plastic("guess", x, 4 * rule.order if predicts else 4, rule=rule, range=(-9, 9))
+    if predicts:
+        model.connect(u, guess.observed)
+    else:
+        model.connect(guess, guess.error)
+        model.connect(u, guess.error, transform=-1)
     model.probe("out", guess, synapse=0.01)
     return model
 
 
 def learning(repeats: int) -> Iterator[Row]:
-    for rule, neurons in (nc.PES(), 2000), (nc.RLS(), 200):
+    for rule, neurons in (nc.PES(), 2000), (nc.RLS(), 200), (nc.LegendrePredictor(1e-5), 1000):
         times = least(learner(rule, neurons), time_program, repeats)
-        label = f"{type(rule).__name__}, {neurons:,} neurons"
+        label = f"{type(rule).__name__}, {neurons:,}"
         yield Row([label, *(f"{t * 1e6:.1f}" for t in times)], times[1] <= times[0])
 
 
@@ -142,7 +146,11 @@ def main() -> int:
             both,
             closed_loops(repeats),
         ),
-        Table("Learning: us a step, goal the reference engine's", both, learning(repeats)),
+        Table(
+            "Learning, by rule and neurons: us a step, goal the reference engine's",
+            both,
+            learning(repeats),
+        ),
         Table(
             f"A cached build in a new process, goal {RERUN_GOAL} s",
             ("", "to first step"),

@@ -164,7 +164,7 @@ def school(seed=0):
         "rls": (RLS(1e-2),),
         "hebb": (BCM(1e-5), Oja(1e-4, 50)),
         "voja": (Voja(1e-3), PES(1e-4)),
-        "seer": (LegendrePredictor(1e-4, window=0.05, order=3),),
+        "seer": (LegendrePredictor(1e-4, window=0.05, order=6),),
     }
     pre = group(random, "pre", LIF(), [(45, 2, 0)])
     nodes = [node(Input, AWKWARD, size=2), node(Input, "kick", size=1), pre]

@@ -117,7 +117,9 @@ class Learner:
         """Each synapse sums over the window: its row's error times its column's past."""
         order, rows, columns = rule.order, self.post.size, self.pre.size
         constants = rule.constants(self.dt, rows, columns)[2:]
-        advance, take_in, projections = np.split(constants, [order**2, order**2 + order])
+        advance, take_in, projections, _ = np.split(
+            constants, np.cumsum([order**2, order, order**4])
+        )
         dynamics = advance.reshape(order, order), take_in[:, None]
         predictions = self._window("predictions", whole(self.post, "value"), *dynamics, turn)
         past = self._window("past", whole(self.pre, f"activity{n}"), *dynamics, turn)

@@ -80,54 +80,82 @@ struct RLS : Lesson {
     }
 };
 
-// The memory holds a Legendre window of each prediction, one of the activities, and room to work.
+// The memory holds a Legendre window of each prediction, and then one of the activities.
 struct LegendrePredictor : Lesson {
+    // Neurons whose windows stay in the fastest cache while all weights from them change.
+    static constexpr Index STRETCH = 128, ROWS_AT_ONCE = 5;
     const Index order = constants[1], square = order * order;
     const double *advance = constants + 2, *take_in = advance + square;
     const double* projections = take_in + order;
-    double *past = memory + rows * order, *scratch = past + order * columns;
+    double* past = memory + rows * order;
+    double *fresh = new double[order * STRETCH], *changes = new double[rows * order];
 
     void run() {
         for (Index row = 0; row < rows; row++) {
             double* own = memory + row * order;
             for (Index i = 0; i < order; i++)
-                scratch[i] = dot(own, advance + i * order, order)
-                             + take_in[i] * signals[matrix.y + row];
-            std::copy_n(scratch, order, own);
+                fresh[i] = dot(own, advance + i * order, order)
+                           + take_in[i] * signals[matrix.y + row];
+            std::copy_n(fresh, order, own);
         }
-        std::fill_n(scratch, order * columns, 0.0);
-        for (Index i = 0; i < order; i++) {
-            add_scaled(scratch + i * columns, take_in[i], pre, columns);
-            add_past(scratch + i * columns, advance + i * order);
+        const double step = gate * constants[0];
+        const Index taught = step ? rows / order : 0;
+        for (Index i = 0; i < taught * square; i++) {
+            const Index dimension = i / square, entry = i % square;
+            const double* projection = projections + entry * square;
+            const double predicted = long_dot(memory + dimension * square, projection, square);
+            changes[i] = -step * (predicted - post[dimension] * (entry % (order + 1) == 0));
         }
-        std::copy_n(scratch, order * columns, past);
-        for (Index row = 0; row < rows; row++) {
-            const Index dimension = row / order, degree = row % order;
-            for (Index j = 0; j < order; j++) {
-                const double* projection = projections + (degree * order + j) * square;
-                const double predicted = dot(memory + dimension * square, projection, square);
-                steps[j] = -gate * constants[0] * (predicted - post[dimension] * (j == degree));
+        for (Index first = 0; first < columns; first += STRETCH) {
+            const Index width = std::min(STRETCH, columns - first);
+            std::fill_n(fresh, order * STRETCH, 0.0);
+            for (Index i = 0; i < order; i++)
+                add_scaled(fresh + i * STRETCH, take_in[i], pre + first, width);
+            add_product({fresh, STRETCH}, advance, {past + first, columns}, width);
+            for (Index i = 0; i < order; i++)
+                std::copy_n(fresh + i * STRETCH, width, past + i * columns + first);
+            for (Index dimension = 0; dimension < taught; dimension++) {
+                const Rows own{weights(dimension * order) + first, columns};
+                add_product(own, changes + dimension * square, {fresh, STRETCH}, width);
             }
-            add_past(weights(row), steps.data());
         }
     }
 
-    std::vector<double> steps = std::vector<double>(order);
+    struct Rows {
+        double* first;
+        Index pitch;
 
-    // into += factors @ past, with each stretch of `into` held in a register meanwhile.
-    void add_past(double* into, const double* factors) {
+        double* operator[](Index row) const { return first + row * pitch; }
+    };
+
+    // total += factors @ terms, for square factors.
+    void add_product(Rows total, const double* factors, Rows terms, Index width) const {
         Index i = 0;
-        for (; i + 2 * DOUBLES <= columns; i += 2 * DOUBLES) {
-            Doubles* sums = (Doubles*)(into + i);
-            Doubles low = sums[0], high = sums[1];
+        for (; i + ROWS_AT_ONCE <= order; i += ROWS_AT_ONCE)
+            add_rows<ROWS_AT_ONCE>({total[i], total.pitch}, factors + i * order, terms, width);
+        for (; i < order; i++) add_rows<1>({total[i]}, factors + i * order, terms, width);
+    }
+
+    // The sums stay in registers. Here a fused multiply-add doubles the speed.
+    template <int count>
+    [[gnu::optimize("fp-contract=fast")]] void add_rows(
+        Rows total, const double* factors, Rows terms, Index width) const {
+        Index n = 0;
+        for (; n + 2 * DOUBLES <= width; n += 2 * DOUBLES) {
+            Doubles sums[count][2] = {};
             for (Index j = 0; j < order; j++) {
-                const Doubles* values = (const Doubles*)(past + j * columns + i);
-                low += factors[j] * values[0], high += factors[j] * values[1];
+                const Doubles* values = (const Doubles*)(terms.first + j * terms.pitch + n);
+#pragma GCC unroll 10
+                for (int k = 0; k < 2 * count; k++)
+                    sums[k / 2][k % 2] += factors[k / 2 * order + j] * values[k % 2];
             }
-            sums[0] = low, sums[1] = high;
+#pragma GCC unroll 10
+            for (int k = 0; k < 2 * count; k++)
+                ((Doubles*)(total.first + k / 2 * total.pitch + n))[k % 2] += sums[k / 2][k % 2];
         }
-        for (Index j = 0; j < order; j++)
-            add_scaled(into + i, factors[j], past + j * columns + i, columns - i);
+        for (Index i = 0; n < width && i < count; i++)
+            for (Index j = 0; j < order; j++)
+                add_scaled(total[i] + n, factors[i * order + j], terms[j] + n, width - n);
     }
 };
 
