@@ -17,6 +17,7 @@ StepRule = tuple[int, tuple[float, ...]]
 class Neuron:
     spiking: bool
     adapts: ClassVar[bool] = False  # whether it has a slow variable besides its voltage
+    usual_top_rate: ClassVar[float] = np.inf  # in Hz: open tuning keeps below it
     positive: ClassVar[tuple[str, ...]] = ()  # the fields that must be above zero
 
     @property
@@ -42,6 +43,10 @@ class Neuron:
     def first_hold(self, count: int) -> Array:
         """The share of its voltage that each neuron holds on to, as a run begins."""
         return np.zeros(count)
+
+    def first_state(self, phases: Array) -> tuple[Array, Array | None]:
+        """Voltages and adaptation as a run begins, for phases from 0 to 1."""
+        return phases * self.spiking, None
 
     def as_spiking(self) -> "Neuron":
         """The nearest neuron that spikes."""
@@ -231,6 +236,7 @@ class Izhikevich(Neuron):
 
     spiking = True
     adapts = True
+    usual_top_rate = 140.0
 
     @property
     def threshold(self) -> float:
@@ -248,6 +254,10 @@ class Izhikevich(Neuron):
 
     def step_rule(self, dt: float) -> StepRule:
         return steps.IZHIKEVICH, (1000 * dt, self.a, self.b, self.c, self.d)
+
+    def first_state(self, phases: Array) -> tuple[Array, Array]:
+        voltage = self.c + 15 * phases  # about where it takes off
+        return voltage, self.b * voltage
 
 
 @lru_cache(maxsize=32)

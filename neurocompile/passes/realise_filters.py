@@ -4,13 +4,15 @@ from dataclasses import replace
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import NeuronGroup
+from neurocompile.ir.nodes import SPIKES, NeuronGroup
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.target import Context
 
 
 def realise_filters(graph: Graph, context: Context) -> Graph:
     def realised(edge: Edge) -> Edge:
+        if edge.is_fitted and edge.source_port == SPIKES:
+            return edge  # It gives back a neuron's adaptation, and has to keep that very filter.
         if isinstance(edge.synapse, Lowpass) and isinstance(graph[edge.target], NeuronGroup):
             return replace(edge, synapse=context.traits.realise(edge.synapse, graph.dt))
         return edge

@@ -68,6 +68,7 @@ def completed(population: Population, dt: float, context: Context) -> Tuning:
         intercepts = Uniform(intercept, intercept)
     # A long refractory time, or a long step, leaves no room for the usual rates.
     top = min(tuning.neuron.top_rate, 1 / dt if tuning.neuron.spiking else np.inf)
+    top = top if population.dynamics else min(top, tuning.neuron.usual_top_rate)
     room = min(1.0, 0.85 * top / rates.high)
     rates = Uniform(room * rates.low, room * rates.high)
     return replace(
@@ -121,6 +122,7 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         clusters.append(Cluster(start, stop, members, encoders, no_outputs, no_decoders))
         gains.append(gain)
         biases.append(bias - encoders @ domain.center[members])
+    voltage, adaptation = tuning.neuron.first_state(rng.uniform(size=population.neurons))
     return NeuronGroup(
         name=population.name,
         origin=population.origin,
@@ -128,7 +130,8 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         clusters=tuple(clusters),
         gain=np.concatenate(gains),
         bias=np.concatenate(biases),
-        voltage=rng.uniform(size=population.neurons) * tuning.neuron.spiking,
+        voltage=voltage,
+        adaptation=adaptation,
         domain=domain,
         lead=0.0 if context.is_literal else natural_lead(tuning, reach, context.traits, graph.dt),
     )
