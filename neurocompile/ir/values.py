@@ -69,7 +69,7 @@ class Box:
         return None if inside.all() else divmod(int(inside.argmin()), len(self.low))
 
     def __str__(self) -> str:
-        return f"({self.low.min():.4g}, {self.high.max():.4g})"
+        return f"({self.low.min():.4g}, {self.high.max():.4g})" if self.low.size else "()"
 
 
 @dataclass(frozen=True)
