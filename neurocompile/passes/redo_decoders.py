@@ -13,12 +13,13 @@ from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import CURRENT, Built, Population
 from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, identity
+from neurocompile.maths.solvers import ridge
 from neurocompile.maths.training import ball_points
 from neurocompile.target import Context, Traits
 
 # Decoders that give the value to within this share of it were only meant to.
 SOLVER_ERROR = 0.05
-LEVELS = 41
+MOST_POINTS, CAUTIOUS_RIDGE = 1500, 0.1
 ROUNDED = 0.9  # A gain that keeps less than this share was cut.
 
 
@@ -77,13 +78,19 @@ def redone_edges(graph: Graph, population: Population, traits: Traits) -> dict[E
     given = {e: e.decoders for e in graph.edges_from(population.name) if e.decoders is not None}
     if built is None or not given:
         return {}
-    currents = np.linspace(-1, 1, LEVELS)[:, None] * built.gain + built.bias
+    values = (population.radius or 1.0) * ball_points(population.dimensions)[:MOST_POINTS]
+    currents = values @ built.encoders.T + built.bias
     worth = worth_of_spikes(neuron, currents, traits, dt)
     if np.all(worth == 1):
         return {}
     if any(edge.target_port == CURRENT for edge in graph.edges_into(population.name)):
-        # Its spikes are then no function of its value alone.
-        return {edge: replace(edge, decoders=worth[:, None] * own) for edge, own in given.items()}
+        # Its spikes are then no function of its value alone, so its decoders change only a little.
+        real = traits.rates(neuron, currents, dt)
+        lost, noise = neuron.rates(currents) - real * worth, CAUTIOUS_RIDGE * real.max()
+        return {
+            edge: replace(edge, decoders=worth[:, None] * own + ridge(real, lost @ own, noise))
+            for edge, own in given.items()
+        }
     return {edge: as_function(edge, population, dt) for edge in given}
 
 
