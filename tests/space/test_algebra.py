@@ -72,6 +72,12 @@ def test_clean_up_removes_noise():
     assert np.sum(PLANE.clean_up(noisy) * pointers, axis=1).min() > 0.95
 
 
+def test_a_zero_vector_stands_for_no_point():
+    vectors = PLANE.encode([[0.1, 0.2]] * 2) * [[0], [1]]
+    np.testing.assert_allclose(PLANE.decode(vectors), [[np.nan] * 2, [0.1, 0.2]], atol=1e-6)
+    np.testing.assert_allclose(PLANE.clean_up(vectors), vectors, atol=1e-6)
+
+
 def test_a_bundle_has_a_peak_for_each_point():
     points = np.array([[0.6, 0.5], [-0.5, -0.4]])
     places, heights = PLANE.peaks(ssp.bundle(PLANE.encode(points) * [[1], [0.7]]), 2)

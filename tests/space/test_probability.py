@@ -86,13 +86,16 @@ def test_the_optimiser_leaves_a_plateau_and_never_repeats_its_best_point():
     assert asked.count((1, 1)) == 1
 
 
-def test_the_optimiser_sees_through_declared_noise():
-    rng, optimiser = np.random.default_rng(0), ssp.Optimiser([(-1, 1)] * 2, noise=0.1)
-    asked = []
-    for _ in range(150):
-        asked.append(point := optimiser.ask())
-        optimiser.tell(point, rng.normal(-np.sum((point - 0.4) ** 2), 0.1))
-    np.testing.assert_allclose(np.median(asked[-50:], axis=0), 0.4, atol=0.15)
+def test_under_declared_noise_the_regret_falls_well_below_the_noise():
+    regrets = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        optimiser = ssp.Optimiser([(-1, 1)] * 2, noise=0.1, seed=seed)
+        for _ in range(100):
+            regret = np.sum(((point := optimiser.ask()) - 0.4) ** 2)
+            optimiser.tell(point, rng.normal(-regret, 0.1))
+        regrets.append(regret)
+    assert np.mean(regrets) < 0.04
 
 
 def test_the_optimiser_keeps_no_history():

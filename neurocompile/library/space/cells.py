@@ -34,22 +34,21 @@ def place_cells(
 ) -> Cells:
     """Each fires round one point of the domain."""
     _, rng = begun(model, "place cells", name, pointer, space, neurons)
-    centres = rng.uniform(*space.domain.T, (neurons, space.dimensions))
+    centres = scattered(space, neurons, rng)
     return Cells(tuned(model, name, pointer, space.encode(centres), 1.0, tuning), centres)
 
 
 def grid_cells(
     model: Model, name: str, pointer: Port, space: SspSpace, neurons: int, **tuning: Any
 ) -> Cells:
-    """Each sees one module of a hexagonal space, and so fires on a lattice. Cell i has module i,
-    counted round."""
+    """Each sees one module of a hexagonal space, in turn, and so fires on a lattice."""
     origin, rng = begun(model, "grid cells", name, pointer, space, neurons)
     rows, corners = space.frequencies, space.dimensions + 1
     is_hexagonal = not len(rows) % corners and np.allclose(
         rows.reshape(-1, corners, space.dimensions).sum(axis=1) / np.abs(rows).max(), 0
     )
     require(is_hexagonal, origin, "its space has no modules", "Use nc.SspSpace.hexagonal(...)")
-    centres = rng.uniform(*space.domain.T, (neurons, space.dimensions))
+    centres = scattered(space, neurons, rng)
     is_seen = np.arange(len(rows)) // corners == np.arange(neurons)[:, None] % (
         len(rows) // corners
     )
@@ -106,7 +105,7 @@ def vector_cells(
     require_positive(origin, "reach", reach)
     places = space.as_points(points).reshape(-1, space.dimensions)
     require(len(places), origin, "it is given no points", "Give at least one")
-    # A cell whose fields all lie outside the domain would never fire, so vectors point outwards.
+    # A cell whose field lies outside the domain would never fire, so its vector is turned round.
     anchors = places[rng.integers(len(places), size=neurons)]
     lengths = reach * rng.uniform(NEAREST, 1, (neurons, 1))
     vectors = lengths * normalised(rng.standard_normal((neurons, space.dimensions)))
@@ -128,6 +127,11 @@ def begun(
     require_carries(model, origin, "pointer", pointer, space.size)
     require_count(origin, "neurons", neurons)
     return origin, model.graph.random(f"{name} fields")
+
+
+def scattered(space: SspSpace, count: int, rng: np.random.Generator) -> Array:
+    low, high = space.domain.T
+    return rng.uniform(low, high, (count, space.dimensions))
 
 
 def tuned(

@@ -114,12 +114,12 @@ def path_integrator(
     return outputs
 
 
-def square(view: Array) -> Array:
+def square(view: Array) -> float:
     """It levels off where it is never used: to fit a steep rise there would bend the rest."""
     return min(abs(view[0]), 1 + HEADROOM * SWING) ** 2
 
 
-def pull(view: Array) -> Array:
+def pull(view: Array) -> float:
     """Over the holding directions this averages to (1 - |z|^2) z. Far outside, it levels off."""
     near = min(max(view[0], -1.3), 1.3)
     return near - 4 / 3 * near**3
@@ -144,6 +144,7 @@ def trajectory_memory(
     """
     origin = origin_of("trajectory memory", name, spacetime)
     has_age = spacetime.dimensions > 1 and spacetime.domain[-1, 0] == 0
+    has_age = has_age and spacetime.frequencies[:, -1].any()
     require(has_age, origin, "its space has no axis of age", "End its domain with (0, seconds)")
     speeds, count = spacetime.frequencies[:, -1], len(spacetime.frequencies)
     require_carries(model, origin, "position", position, spacetime.dimensions - 1)

@@ -9,12 +9,15 @@ from neurocompile.errors import Error, InputError, ModelError
 from neurocompile.maths.arrays import Array, as_real
 
 
-def finite(name: str, values: Any, kind: type[Error] = InputError) -> Array:
+def real(name: str, values: Any, kind: type[Error] = InputError) -> Array:
     try:
-        numbers = as_real(values)
+        return as_real(values)
     except (TypeError, ValueError) as error:
         raise kind(f"{name} is not made of real numbers ({error}).\nGive an array.") from error
-    if not np.isfinite(numbers).all():
+
+
+def finite(name: str, values: Any, kind: type[Error] = InputError) -> Array:
+    if not np.isfinite(numbers := real(name, values, kind)).all():
         raise kind(f"{name} holds NaN or infinity.\nUse finite numbers.")
     return numbers
 

@@ -50,5 +50,5 @@ def hexagonal(
         turns = np.array(
             [scipy.stats.special_ortho_group.rvs(dimensions, 1, rng) for _ in range(rotations)]
         )
-    sizes = np.linspace(*span, scales)
+    sizes = np.linspace(span[0], span[1], scales)
     return np.einsum("s,tab,kb->stka", sizes, turns, simplex(dimensions)).reshape(-1, dimensions)

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter, rotate
 from scipy.sparse import csr_array
 
 from neurocompile.errors import InputError, ModelError
-from neurocompile.maths.arrays import Array, as_real
+from neurocompile.maths.arrays import Array
 from neurocompile.maths.ssp import checks
 from neurocompile.maths.ssp.space import SspSpace
 
@@ -52,7 +52,7 @@ def gridness(rate_maps: ArrayLike) -> Array:
 
     From -2 to 2, and 0 for a silent cell. Bins that hold NaN are left out.
     """
-    maps = as_real(rate_maps)
+    maps = checks.real("a rate map", rate_maps)
     if maps.ndim < 2 or min(maps.shape[-2:]) < 2 * THINNEST_RING or np.isinf(maps).any():
         raise InputError(
             f"the rate maps have shape {maps.shape}.\n"
@@ -89,7 +89,7 @@ def score(correlogram: Array) -> float:
     radii = np.hypot(*(np.indices(correlogram.shape) - middle[:, None, None])).round().astype(int)
 
     def by_radius(values: Array) -> Array:
-        return np.bincount(radii.ravel(), values.ravel())[: middle.min() + 1]
+        return np.bincount(radii.ravel(), values.ravel())[: middle.min() + 1].astype(float)
 
     ones = np.ones_like(correlogram)
     profile = by_radius(correlogram) / by_radius(ones)

@@ -31,7 +31,7 @@ class Regression:
                 "Give one value for each point."
             )
         for pointer, value in zip(pointers, numbers, strict=True):
-            self.update(pointer, value)
+            self.update(pointer, float(value))
 
     def update(self, pointer: Array, value: float) -> Array:
         """Potter's update. Gives the vector whose outer product the covariance has lost."""

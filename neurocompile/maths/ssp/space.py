@@ -14,7 +14,7 @@ from neurocompile.maths.ssp import frequencies as layouts
 from neurocompile.maths.ssp.algebra import Phasors, bundle, from_phasors, normalised, to_phasors
 from neurocompile.maths.ssp.search import BATCH_ENTRIES, Search, grid_of
 
-MOST_SIZE, MOST_AXES = 2**16, 32
+MOST_SIZE, MOST_AXES, MOST_PHASE = 2**16, 32, 1e12
 # Two pointers that are more similar than this cannot be told apart under a little noise.
 ALIKE = 0.85
 # A pointer's Fourier components are all of one magnitude, within this share. A bundle's are not.
@@ -39,7 +39,8 @@ class SspSpace:
         """With K rows of frequencies, in radians a unit. The size is 2 K + 1, or else 2 K + 2."""
         rows = np.atleast_1d(checks.finite("frequencies", frequencies, ModelError)).copy()
         rows = rows[:, None] if rows.ndim == 1 else rows
-        space = cls(rows, checks.as_domain(domain), 2 * len(rows) + 1 if size is None else size)
+        size = checks.whole("size", 2 * len(rows) + 1 if size is None else size, 3, MOST_SIZE)
+        space = cls(rows, checks.as_domain(domain), size)
         if fault := space.fault() or space._ambiguity():
             raise ModelError(fault)
         return space
@@ -120,6 +121,8 @@ class SspSpace:
             f"{checks.domain_text(self.domain)}: {{}}.\n"
             "Use a larger size, a longer length scale or a smaller domain."
         )
+        if not np.abs(self.frequencies).max(axis=0) @ width < MOST_PHASE:
+            return too_small.format("its phases turn too often to be told apart")
         if np.linalg.matrix_rank(self.frequencies * width.T) < self.dimensions:
             return too_small.format("along some direction its pointers do not change")
         search = Search(self.frequencies, width * [-1, 1])
@@ -204,16 +207,17 @@ class SspSpace:
         return places, self.similarity(given, places)
 
     def decode(self, vectors: ArrayLike) -> Array:
-        """The point of the domain that each vector is most similar to."""
+        """The point of the domain that each vector is most similar to; NaN for a zero vector."""
         given = checks.as_vectors(vectors, self.size)
         phasors = to_phasors(given.reshape(-1, self.size))
         places, heights = self._search.peaks(phasors, CANDIDATES)
         self._refuse_strays(phasors, heights[:, 0])
+        places[~phasors.any(axis=1)] = np.nan
         return places[:, 0].reshape(*given.shape[:-1], self.dimensions)
 
     def clean_up(self, vectors: ArrayLike) -> Array:
-        """The nearest true pointers."""
-        return self.encode(self.decode(vectors))
+        """The nearest true pointers. A zero vector stays zero."""
+        return np.nan_to_num(from_phasors(self.phasors(self.decode(vectors)), self.size))
 
     def _refuse_strays(self, phasors: Phasors, heights: Array) -> None:
         """A pointer that binding has moved out of the domain would decode to some point inside."""
