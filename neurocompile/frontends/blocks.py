@@ -12,6 +12,7 @@ import numpy as np
 
 from neurocompile.errors import FileError, InputError
 from neurocompile.files import FilePath
+from neurocompile.frontends.inputs import require_rows
 from neurocompile.frontends.tables import TEXT_SUFFIXES, read_table
 from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.hdf5 import Refusal, open_hdf5
@@ -58,7 +59,7 @@ def npy_blocks(path: Path, node: Input, rate: float | None) -> Iterator[Table]:
         shape, kind = mapped().shape, mapped().dtype.kind
     except (ValueError, OSError) as error:
         raise NeedsTheWhole from error
-    if kind not in "biuf" or not shape or not shape[0] or shape == (node.size,):
+    if kind not in "biuf" or not shape or not shape[0] or shape in ((node.size,), node.shape):
         raise NeedsTheWhole
     for _, values in array_blocks(lambda rows: mapped()[rows], shape, node):
         yield Table(values, rate)
@@ -133,10 +134,7 @@ def hdf5_blocks(
 def array_blocks(
     read: Callable[[slice], Any], shape: tuple[int, ...], node: Input
 ) -> Iterator[tuple[slice, Any]]:
-    if (shape[1:] or (1,)) != (node.size,):
-        raise InputError(
-            f"{node.origin}: its data have shape {shape}.\nThey need shape (steps, {node.size})."
-        )
+    require_rows(node, shape)
     for first in range(0, shape[0], count := BLOCK // node.size + 1):
         rows = slice(first, first + count)
         values = np.asarray(read(rows), float).reshape(-1, node.size)

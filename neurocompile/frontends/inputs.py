@@ -2,7 +2,8 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from math import prod
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,6 +29,10 @@ def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
         if not isinstance(data, Spool):
             data = replace(data, values=as_rows(node, data.values))
     if isinstance(node, Stream):
+        if is_frame(data):
+            from neurocompile.frontends.tables import read_frame
+
+            data = read_frame(data, node)
         node.require_dates(data)
     if isinstance(data, Sine | Steps):
         first = data.rows(np.zeros(1, np.int64), 1.0, node.size)
@@ -45,6 +50,11 @@ def as_signal(node: Input, data: Any, rate: float | None = None) -> Signal:
     return Table(compact_copy(rows), rate)
 
 
+def is_frame(data: Any) -> bool:
+    """Whether it is a table or a series of pandas, which this does not import."""
+    return hasattr(data, "to_csv")
+
+
 def compact_copy(rows: Array) -> Array:
     """Wide rows of zeros and ones, such as a layer's columns, are kept a byte an entry."""
     if rows.dtype == bool or rows.shape[1] < WIDE:
@@ -54,12 +64,26 @@ def compact_copy(rows: Array) -> Array:
 
 
 def is_constant(node: Input, data: Any) -> bool:
-    """A number, or a vector with an entry for each dimension."""
-    return np.shape(data) in ((), (node.size,))
+    """A number, a vector with an entry for each dimension, or one image."""
+    return np.shape(data) in ((), (node.size,), node.shape)
+
+
+def require_rows(node: Input, shape: tuple[int, ...]) -> None:
+    """Rows may have several axes, but not other ones than the input's: that would shuffle them."""
+    given, own = ([n for n in each if n != 1] for each in (shape[1:], node.shape))
+    is_shuffled = min(len(given), len(own)) > 1 and given != own
+    if not shape[0] or prod(given) != node.size or is_shuffled:
+        forms = (", ".join(map(str, form)) for form in (node.shape, (node.size,)) if form)
+        raise InputError(
+            f"{node.origin}: its data have shape {shape}.\n"
+            f"They need shape {' or '.join(f'(steps, {form})' for form in forms)}."
+        )
 
 
 def as_rows(node: Input, data: Any) -> Array:
     """Numbers of shape (rows, size), finite but for any gaps. Bytes stay bytes."""
+    if isinstance(node, Stream) and is_frame(data):
+        data = cast(Table, as_signal(node, data)).values
     require_numbers(node.origin, "its data", count_of(data), each=2, kind=InputError)
     try:
         is_bytes = isinstance(data, np.ndarray) and data.dtype in (bool, np.uint8, np.int8)
@@ -69,15 +93,10 @@ def as_rows(node: Input, data: Any) -> Array:
             f"{node.origin}: its data are not real numbers ({error}).\n"
             "Give an array, a file, a function of time or one of nc.signals."
         ) from error
-    if rows.ndim < 2 and is_constant(node, rows):
-        rows = np.full((1, node.size), rows)
-    elif rows.ndim == 1 and node.size == 1:
-        rows = rows[:, None]
-    if rows.shape[1:] != (node.size,) or not len(rows):
-        raise InputError(
-            f"{node.origin}: its data have shape {rows.shape}.\n"
-            f"They need shape (steps, {node.size})."
-        )
+    if is_constant(node, rows):
+        rows = np.full((1, node.size), rows.ravel())
+    require_rows(node, rows.shape)
+    rows = rows.reshape(-1, node.size)
     if not is_bytes and (wrong := np.isinf(rows) if node.takes_gaps else ~np.isfinite(rows)).any():
         raise InputError(
             f"{node.origin}: row {wrong.any(axis=1).argmax()} of its data holds NaN or infinity.\n"

@@ -50,12 +50,16 @@ class Sheet:
 
 
 def read_sheet(path: Path, name: str) -> Sheet:
-    """A line that holds just `name` heads a single column, whose commas separate nothing."""
     # Numbers are ASCII in every 8-bit encoding, so a stray byte can only spoil a label.
-    text = path.read_text(encoding="utf-8-sig", errors="replace").replace("\u2212", "-")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise FileError("it is not UTF-8 text.\nSave it as 'CSV UTF-8'.")
-    text = CODE_FENCE.sub("", text)
+    return sheet_of(text, name)
+
+
+def sheet_of(text: str, name: str) -> Sheet:
+    """A line that holds just `name` heads a single column, whose commas separate nothing."""
+    text = CODE_FENCE.sub("", text.replace("\u2212", "-"))
     lines = text.split("\n")
     separator = separator_of([line for line in lines if line.strip()], name)
     frame = pd.read_csv(

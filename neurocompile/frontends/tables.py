@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from neurocompile.errors import FileError
+from neurocompile.errors import FileError, InputError
 from neurocompile.frontends.columns import (
     DATE,
     counted,
@@ -20,7 +21,7 @@ from neurocompile.frontends.columns import (
     time_unit,
     units_per_second,
 )
-from neurocompile.frontends.sheet import Sheet, read_sheet
+from neurocompile.frontends.sheet import Sheet, read_sheet, sheet_of
 from neurocompile.frontends.streams import stream_of, with_stamps
 from neurocompile.ir.anomaly import Stream, Undated
 from neurocompile.ir.nodes import Input
@@ -58,6 +59,17 @@ def read_table(path: str | os.PathLike[str], node: Input, rate: float | None = N
     except ValueError as error:
         fault = f"it is damaged ({str(error).strip()}).\nSave it again."
     raise FileError(f"{node.origin}: '{path}': {fault}")
+
+
+def read_frame(frame: pd.DataFrame | pd.Series, node: Stream) -> Table:
+    """As the file that pandas would write. An index that only counts rows is left out."""
+    has_stamps = frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index)
+    frame = pd.DataFrame(frame).rename(columns=lambda c: c if isinstance(c, str) else f"[{c}]")
+    text = frame.to_csv(index=has_stamps, na_rep="NaN", lineterminator="\n")
+    try:
+        return stream_of(sheet_of(text, node.name), node)
+    except FileError as error:
+        raise InputError(f"{node.origin}: its table: {error}") from error
 
 
 def read_array(path: Path) -> Array:

@@ -11,8 +11,8 @@ from neurocompile.ir.nodes import VALUE, Input, Lti, Map, NeuronGroup, Node, Pop
 from neurocompile.ir.signals import Noise, Signal, Sine, Steps, Table
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.streams import Cycle, Gaussian
-from neurocompile.ir.values import Box, Function
-from neurocompile.ir.verify import verify
+from neurocompile.ir.values import Box, Function, Origin
+from neurocompile.ir.verify import verify, verify_synapse
 
 # Squares and products of larger numbers would overflow.
 TAME = 1e100
@@ -112,7 +112,9 @@ def can_play(signal: Signal, size: int) -> bool:
             return all(are_rows(part[None]) and is_tame(part) for part in vars(signal).values())
         case Cycle(values, hold):
             return are_rows(values) and is_tame(values) and (hold is None or 1 / TAME < hold < TAME)
-        case Gaussian(mean, deviation, seed):
+        case Gaussian(mean, deviation, seed, taps):
+            if taps is not None:
+                verify_synapse(Origin("signal", "noise"), taps)
             return 0 <= seed < 2**32 and deviation >= 0 and is_tame([mean, deviation])
         case Noise(high, rms, period, seed):
             return seed >= 0 and all(0 < number < TAME for number in (high, rms, period))

@@ -1,0 +1,33 @@
+"""A stream takes pandas' tables and series as it takes files."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import neurocompile as nc
+from neurocompile.frontends.inputs import as_rows, as_signal
+
+SECONDS, VALUES = 1.7e9 + 300 * np.arange(4), np.array([0.1, np.nan, 1e-7, 1234.567])
+STAMPS = pd.to_datetime(SECONDS, unit="s")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"when": STAMPS, "cpu": VALUES}),
+        pd.DataFrame({"value": VALUES, "timestamp": SECONDS}),
+        pd.DataFrame({"host": "a", "cpu": VALUES}, index=STAMPS.tz_localize("Asia/Tokyo")),
+        pd.DataFrame(np.column_stack([SECONDS, VALUES]), index=[7, 8, 20, 21]),
+        pd.Series(VALUES, STAMPS),
+    ],
+)
+def test_stamps_and_values_are_found_wherever_they_stand(frame):
+    node, wanted = nc.Model("watch").stream("load").node, np.column_stack([SECONDS, VALUES])
+    np.testing.assert_array_equal(as_signal(node, frame).values, wanted)
+    np.testing.assert_array_equal(as_rows(node, frame), wanted)
+
+
+def test_two_columns_of_readings_are_refused():
+    frame = pd.DataFrame({"when": STAMPS, "cpu": VALUES, "memory": VALUES})
+    with pytest.raises(nc.Error, match="column="):
+        nc.Model("watch").stream("load", frame)
