@@ -28,7 +28,8 @@ def run_plain(circuit: Graph, steps: int) -> tuple[float, Array]:
         for node in circuit.nodes:
             if isinstance(node, Input):
                 rows = b2.TimedArray(node.signal.rows(np.arange(steps), circuit.dt, node.size), dt)
-                group = b2.NeuronGroup(node.size, "x = rows(t, i) : 1", namespace={"rows": rows})
+                group = b2.NeuronGroup(node.size, "x : 1", namespace={"rows": rows})
+                group.run_regularly("x = rows(t, i)")
             elif isinstance(node, NeuronGroup):
                 own = dict(
                     zip(SPIKING_LIF.constants, node.neuron.step_rule(circuit.dt)[1], strict=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from neurocompile.cache import cached
 from neurocompile.errors import TargetError
@@ -33,7 +33,7 @@ class Toolchain:
 
     device = "cpp"
     unit = "unit.cpp"
-    packages = ("brian2",)
+    packages: ClassVar[tuple[str, ...]] = ("brian2",)
     needs = (
         "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17: name another compiler in "
         "the variable CXX, or use target 'reference'."

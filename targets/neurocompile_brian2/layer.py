@@ -1,6 +1,7 @@
 """A sequence memory that is running as a Brian2 model. generator/layer.py is that model."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,13 @@ class Brian2Layer:
             "basal": Pool(memory, apical=False, least=self._lowered),
             "apical": Pool(memory, apical=True, least=threshold),
         }
+        self._capacity = self._room()
+
+    @cached_property
+    def process(self) -> Process:
+        """It starts on first use: a report or an export needs neither a compiler nor a GPU."""
         self._resume(self._lower())
+        return self.process
 
     @property
     def facts(self) -> Mapping[str, Any]:
@@ -52,10 +59,17 @@ class Brian2Layer:
         return self._listen(rewirings, self._parameters.total_cells + context)
 
     def reload(self) -> None:
-        self._resume(self._changes())
+        rewirings = self._changes()
+        if self._has_started:
+            self._resume(rewirings)
 
     def close(self) -> None:
-        self.process.close()
+        if self._has_started:
+            self.process.close()
+
+    @property
+    def _has_started(self) -> bool:
+        return "process" in vars(self)
 
     def _changes(self) -> list[Rewiring]:
         rewirings = [pool.changes() for pool in self._pools.values()]
@@ -64,10 +78,13 @@ class Brian2Layer:
         self.close()
         return self._lower()
 
+    def _room(self) -> dict[str, int]:
+        spare = 2 if self._learns else 1
+        return {zone: capacity(spare * pool.extent) for zone, pool in self._pools.items()}
+
     def _lower(self) -> list[Rewiring]:
         """Start a model that has room for all segments. Gives the synapses that it still lacks."""
-        parameters, room = self._parameters, 2 if self._learns else 1
-        self._capacity = {zone: capacity(room * pool.extent) for zone, pool in self._pools.items()}
+        parameters, self._capacity = self._parameters, self._room()
         sizes = {"columns": parameters.columns, "cells": parameters.total_cells, **self._capacity}
         self.process = Process(self._toolchain.runnable(structure_of(**sizes)))
         numbers: dict[str, Any] = {

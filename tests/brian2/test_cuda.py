@@ -23,7 +23,7 @@ from tests.brian2.circuits import (
     relay,
     school,
 )
-from tests.htm.side_by_side import SMALL, VARIANTS, SideBySide, both_ways
+from tests.htm.side_by_side import NOTHING, SMALL, VARIANTS, SideBySide, both_ways
 
 needs_gpu = pytest.mark.skipif(not cuda.gpu_architecture(), reason="there is no GPU")
 needs_brian2cuda = pytest.mark.skipif(not find_spec("brian2cuda"), reason="it needs brian2cuda")
@@ -95,7 +95,9 @@ def test_without_a_gpu_a_run_is_refused_before_any_build(monkeypatch):
     monkeypatch.setattr(cuda, "gpu_architecture", lambda: None)
     monkeypatch.setenv("CUDACXX", "false")
     executable = Brian2Cuda().lower(relay())
-    for start in (executable.start, lambda: Brian2Cuda().lower_layer(TemporalMemory(SMALL), True)):
+    layer = Brian2Cuda().lower_layer(TemporalMemory(SMALL), True)
+    assert layer.facts["basal segments"] == 0
+    for start in (executable.start, lambda: layer.fire(NOTHING, NOTHING)):
         with pytest.raises(TargetError, match=r"(?s)needs an NVIDIA GPU.*-t brian2,"):
             start()
 

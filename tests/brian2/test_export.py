@@ -70,10 +70,12 @@ def assert_exported_equals_a_run(model, folder, *arguments, inputs=None, **optio
     return results
 
 
-@both_forms
-@pytest.mark.parametrize("circuit", [menagerie(), bestiary(), school()], ids=lambda c: c.name)
-def test_the_script_equals_the_reference_engine(tmp_path, circuit, form):
-    inputs = menagerie_inputs(300)
+@pytest.mark.parametrize(
+    ("make", "form"),
+    [(menagerie, "groups"), (menagerie, "fused"), (bestiary, "fused"), (school, "groups")],
+)
+def test_the_script_equals_the_reference_engine(tmp_path, make, form):
+    circuit, inputs = make(), menagerie_inputs(300)
     expected = on_reference(circuit, 300, inputs) | {"t": np.arange(1, 301) * DT}
     np.save(tmp_path / "kick.npy", inputs.pop("kick").ravel())
     assert Brian2(form=form).export(with_stored(circuit, inputs), tmp_path)

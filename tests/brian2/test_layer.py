@@ -46,7 +46,7 @@ def test_running_out_of_units_lowers_again_and_loses_nothing(learns, monkeypatch
     with monkeypatch.context() as cramped:
         cramped.setattr(layer, "FEWEST_UNITS", 4)
         pair = SideBySide(Brian2(), parameters, learns)
-    first = pair.circuit.process
+        first = pair.circuit.process
     assert pair.circuit.facts["spare basal segments"] == 4
     if not learns:
         pair.disturb(lambda memory: memory.restore(trained(parameters, 60).state()))
