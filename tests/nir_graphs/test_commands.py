@@ -36,6 +36,12 @@ def test_the_command_asks_for_the_step_and_then_writes_it_into_a_file(tmp_path):
     assert_same(result, stepped(graph, inputs, 1e-3, "subtract"))
 
 
+def test_a_graph_can_be_inspected_on_loihi(tmp_path):
+    nir.write(path := tmp_path / "one.nir", nir.NIRGraph.from_list(nir.IF(np.ones(2), np.ones(2))))
+    words = [sys.executable, "-m", "neurocompile.cli", "inspect", path, "-t", "loihi"]
+    assert "NeuronGroup" in subprocess.run(words, capture_output=True, text=True).stdout
+
+
 def test_the_example_tells_right_from_left(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_path(str(Path(__file__).parents[2] / "examples/nir_direction.py"), run_name="__main__")

@@ -180,3 +180,14 @@ def test_weights_that_change_after_an_import_reach_only_the_next_import():
     graph.nodes["n0"].scale *= 5
     assert run(to_nir(program), inputs)["output"].item() == 1
     assert nc.compile(graph).run(inputs=inputs)["output"].item() == 5
+
+
+def test_an_image_input_keeps_its_shape_through_h5(tmp_path):
+    graph = every_kind()[0]
+    nc.save(import_nir(graph, dt=DT), tmp_path / "model.h5")
+    nc.save(nc.load(tmp_path / "model.h5"), tmp_path / "model.nir")
+    assert nir.read(tmp_path / "model.nir").inputs["input"].input_type["input"].tolist() == [
+        1,
+        8,
+        8,
+    ]

@@ -61,7 +61,7 @@ class Export:
 
         inputs = [node for node in circuit.all(Input) if node.name != ONE.node]
         for node in inputs:
-            self.gives[node.name, VALUE] = self.draft.add_input(node, (node.size,), {})
+            self.gives[node.name, VALUE] = self.add_input(node)
         # A NIR graph needs an Input, and nothing in it can start anywhere else.
         self.roots = [*self.gives.values()] or [self.draft.add("unused", nir.Input(np.array([1])))]
 
@@ -97,8 +97,14 @@ class Export:
         conventions = Conventions(self.dt, "subtract" if subtracts else "value", "euler", "step")
         return draft.graph(conventions, {}), draft.notes
 
+    def add_input(self, node: Input) -> str:
+        name = self.draft.add_input(node, node.shape or (node.size,), {})
+        if not node.shape:
+            return name
+        return self.draft.add(f"{name}.flat", nir.Flatten(np.array(node.shape), 0, -1), name)
+
     def add_constant(self, name: str, values: Array) -> str:
-        width = int(self.draft.nodes[self.roots[0]].input_type["input"][0])
+        width = int(self.draft.nodes[self.roots[0]].output_type["output"][0])
         return self.draft.add(
             name, nir.Affine(np.zeros((len(values), width)), values), self.roots[0]
         )
@@ -107,7 +113,7 @@ class Export:
         """Other readers take a node that no Input reaches for a fault, or give it an Input."""
         links = nx.DiGraph(list(self.draft.links))
         links.add_nodes_from(self.draft.nodes)
-        reached = downstream(links, self.roots)
+        reached = downstream(links, upstream(links, self.roots))
         for name in list(self.draft.nodes):
             if name not in reached:
                 zeros = np.zeros(self.draft.nodes[name].input_type["input"])

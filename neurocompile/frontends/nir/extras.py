@@ -9,6 +9,7 @@ import numpy as np
 
 from neurocompile.frontends.arguments import as_range
 from neurocompile.frontends.nir.parts import INTEGRATING, Diagram, Part
+from neurocompile.frontends.nir.shapes import squeezed
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.records import flatten, rebuild
 from neurocompile.ir.signals import Noise, Sine, Steps, Table
@@ -52,8 +53,14 @@ def input_of(part: Part) -> Input:
             signal = None
         if not isinstance(signal, STORABLE_SIGNALS):
             part.refuse(f"its metadata '{SIGNAL}' is damaged", "Remove that entry")
-    size = part.size_out
-    return Input(name=part.name, origin=part.origin, size=size, range=range_of(part), signal=signal)
+    return Input(
+        name=part.name,
+        origin=part.origin,
+        size=part.size_out,
+        shape=part.shape_out if len(squeezed(part.shape_out)) > 1 else (),
+        range=range_of(part),
+        signal=signal,
+    )
 
 
 def metadata_for(node: Input) -> dict[str, Any]:
