@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurocompile.maths.arrays import Array
+from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.htm.checks import Saved, State
 
 HISTORY = 8640  # rows
@@ -66,6 +66,13 @@ class Gauge:
         return in_units(
             abs(float(value) - nearest), max(self.high, nearest) - min(self.low, nearest)
         )
+
+    def glitch_runs(self) -> Indices:
+        """How many rows each unbroken run of glitches has lasted, oldest first."""
+        values = self.latest()
+        is_glitch = (values < self.low) | (values > self.high)
+        turns = np.flatnonzero(np.diff(is_glitch, prepend=False, append=False))
+        return turns[1::2] - turns[::2]
 
     def latest(self) -> Array:
         return in_order(self._values, self.rows)

@@ -18,6 +18,8 @@ from neurocompile.maths.lti import hold, legendre_delay
 
 # The novelty of a glitch that is twice as far out as the nearest earlier one.
 GLITCH_NOVELTY = 10.0
+# A run of familiar glitches is as novel once it outlasts every earlier run so many times.
+OUTLASTING = 4
 
 
 @dataclass(frozen=True)
@@ -131,9 +133,13 @@ class GaugedNovelty:
         novelty, self.is_at_glitch = self._remember(value, time), not gauge.is_ordinary(value)
         if not self.is_at_glitch:
             return novelty
+        runs = gauge.glitch_runs()
+        is_outage = len(runs) > 1 and bool(runs[-1] == OUTLASTING * runs[:-1].max() + 1)
         # The first of its kind counts for more than any ordinary value could.
         strangeness, least = gauge.strangeness(), self._novelty.parameters.least_distance
-        return strangeness / least if strangeness > 1 else GLITCH_NOVELTY * strangeness
+        if strangeness > 1:
+            return strangeness / least
+        return GLITCH_NOVELTY * max(strangeness, is_outage)
 
     def _remember(self, value: float, time: float) -> float:
         if self._gauge.is_ordinary(value):

@@ -51,6 +51,7 @@ def test_an_event_within_the_usual_range_raises_one_alarm():
         (1100, 999, [1100]),
         (slice(5, None, 97), -9999, []),
         (slice(300, 340), -9999, [300, 315]),  # at 315 it is, for a time, too common
+        ([300, *range(600, 620)], -9999, [300, 604, 620]),  # a glitch, an outage and its end
         ([200, 400, 600], [999, -9999, 65535], [200, 400, 600]),
     ],
 )
@@ -60,6 +61,13 @@ def test_glitches_hide_no_event(rows, glitches, alarms):
     score = scores(table)
     assert np.flatnonzero(score >= 0.5).tolist() == sorted([*alarms, EVENT])
     assert score[EVENT] > 0.6
+
+
+def test_a_burst_of_rare_flags_raises_an_alarm():
+    table = daily()
+    table[:, 1] = np.arange(ROWS) % 61 == 30
+    table[EVENT : EVENT + 12, 1] = 1
+    assert np.flatnonzero(scores(table) >= 0.5).tolist() == [EVENT + 4]
 
 
 def test_the_default_knows_nothing_of_later_values():
