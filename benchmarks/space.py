@@ -21,7 +21,7 @@ FIRST_SEED = 1001
 LOIHI_ALLOWANCE = 1.5
 SHARES = (0.1, 0.25, 0.9)
 REGRET_GOALS = {"Branin-Hoo": 4.1, "Goldstein-Price": 0.04, "Himmelblau": 0.21}
-RUNS_A_SEED = 10  # of the optimiser, whose protocol has 30
+RUNS_A_SEED = 10  # where runs are quick, and differ much
 
 
 def example(name: str) -> Any:
@@ -87,15 +87,22 @@ def trajectory(target: str, seeds: range) -> Iterator[Row]:
 
 
 def density(target: str, seeds: range) -> Iterator[Row]:
-    own = example("density")
-    exact = [own.l1_error(own.estimate(seed)(own.GRID)) for seed in seeds]
-    yield at_most("density L1, no neurons", exact, 0.07)
-    spiking = [own.l1_error(own.in_neurons(target, seed)) for seed in seeds]
-    yield at_most("density L1, in rates", spiking, allowed(0.07, target))
+    """Its error is mostly the luck of the samples, so more seeds are shown too."""
+    own, runs = example("density"), more(seeds)
+    exact = [own.l1_error(own.estimate(seed)(own.GRID)) for seed in runs]
+    spiking = [own.l1_error(own.in_neurons(target, seed)) for seed in runs]
+    goals = {"no neurons": (exact, 0.07), "in rates": (spiking, allowed(0.07, target))}
+    for label, (errors, goal) in goals.items():
+        yield at_most(f"density L1, {label}", errors[: len(seeds)], goal)
+        yield row(f"  over {len(runs)} seeds", errors)
+
+
+def more(seeds: range) -> range:
+    return range(seeds[0], seeds[0] + RUNS_A_SEED * len(seeds))
 
 
 def optimiser(seeds: range) -> Iterator[Row]:
-    own, runs = example("optimisation"), range(seeds[0], seeds[0] + RUNS_A_SEED * len(seeds))
+    own, runs = example("optimisation"), more(seeds)
     for name, problem in own.PROBLEMS.items():
         regrets = np.array([own.regrets(problem, seed) for seed in runs])
         yield at_most(f"{name}, average", regrets.mean(axis=1), REGRET_GOALS[name])

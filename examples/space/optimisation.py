@@ -63,6 +63,8 @@ def main() -> None:
             axes.semilogy(regret.cumsum() / np.arange(1, SAMPLES + 1), label="average so far")
             axes.semilogy(np.minimum.accumulate(regret), label="best so far")
             axes.set(title=name, xlabel="sample", ylabel="regret")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
             axes.legend()
 
 
