@@ -311,6 +311,7 @@ class NeuronGroup(Node):
     offset: Array = field(default_factory=lambda: np.zeros(0))
     decoded_range: Box | None = None
     adaptation: Array | None = None  # at the start of a run, if not zero
+    reach: float = 1.0  # the radii at which `gain` is reached: open tuning leaves headroom
 
     @property
     def neurons(self) -> int:

@@ -132,6 +132,7 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         bias=np.concatenate(biases),
         voltage=voltage,
         adaptation=adaptation,
+        reach=reach,
         domain=domain,
         lead=0.0 if context.is_literal else natural_lead(tuning, reach, context.traits, graph.dt),
     )

@@ -48,7 +48,8 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
             edges[edge] = replace(edges[edge], source_port=DECODED, transform=transform, **SPENT)
         for edge in graph.edges_into(group.name):
             if edge.target_port == CURRENT:
-                transform = diagonal(group.gain) @ edges[edge].transform
+                per_radius = group.gain if edge.is_fitted else group.gain / group.reach
+                transform = diagonal(per_radius) @ edges[edge].transform
                 edges[edge] = replace(edges[edge], transform=transform)
     return graph.with_changed(groups).with_parts(edges=edges.values())
 

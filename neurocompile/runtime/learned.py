@@ -154,7 +154,9 @@ def bound(declared: object, group: object) -> Population:
     if declared.built and declared.built.is_binding:
         return declared
     encoders = group.encoder_matrix().toarray()
-    built = Built(encoders, group.gain, group.bias, group.voltage, group.adaptation, True)
+    built = Built(
+        encoders, group.gain / group.reach, group.bias, group.voltage, group.adaptation, True
+    )
     radius = declared.radius or float(group.domain.box.peak.max())
     return replace(declared, built=built, radius=radius, range=None)
 

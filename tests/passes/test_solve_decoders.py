@@ -38,4 +38,5 @@ def test_current_onto_neurons_is_scaled_by_their_gains():
     model = nc.Model()
     model.connect(model.input("u"), model.population("x", 5).neurons, transform=-2)
     graph = after("solve_decoders", model)
-    np.testing.assert_allclose(graph.edges[0].transform.toarray()[:, 0], -2 * graph["x"].gain)
+    per_radius = np.abs(graph["x"].clusters[0].encoders[:, 0]) * graph["x"].domain.scale[0]
+    np.testing.assert_allclose(graph.edges[0].transform.toarray()[:, 0], -2 * per_radius)
