@@ -32,8 +32,8 @@ def timed(workers: int, seeds: int, duration: float) -> tuple[float, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--time", type=float, default=100.0, help="simulated seconds of each point")
+    parser.add_argument("--seeds", type=int, default=14)
+    parser.add_argument("--time", type=float, default=200.0, help="simulated seconds of each point")
     given = parser.parse_args()
     overhead, _ = timed(1, 1, 0.01)  # It also fills Numba's cache.
     (alone, first), (together, second) = (timed(n, given.seeds, given.time) for n in (1, 2))

@@ -107,7 +107,7 @@ def probe_panels(
 ) -> list[Panel]:
     errors = {s.name: f", NRMSE {s.nrmse:.3f}" for s in scores if s.nrmse is not None}
     panels = []
-    for probe in program.graph.all(Probe):
+    for probe in (probe for probe in program.graph.all(Probe) if probe.limits is None):
         name, graph = probe.origin.name, program.graph
         title = f"probe {shortened(name, 40)}{errors.get(name, '')}"
         values = Series.of(result.probes[name])

@@ -149,6 +149,7 @@ def beside_ideal(graph: Graph, result: Result, trial: Trial) -> tuple[list[Score
         if ideal is not None and probe.name in comparable
         else unscored(probe, reason if probe.name in comparable else None)
         for probe in graph.all(Probe)
+        if probe.limits is None
     ]
     return scores, ideal
 

@@ -36,7 +36,7 @@ class Tapped:
         graph = prune_dead(declared, Context())
         probes, ports, edges = {}, {}, list(graph.edges)
         for node in map(graph.__getitem__, flow_order(graph)):
-            if isinstance(node, Probe):
+            if isinstance(node, Probe) and node.limits is None:
                 probes[node.name] = node
             elif is_discrete(node):
                 continue  # It stands for no value. Its spikes have a probe of their own.
