@@ -20,7 +20,7 @@ def sampled(
     Outside that a function may be undefined, or have a pole at zero. There it is held level.
     """
     points = argument(values)
-    if function.call is None and function.has_sampled(points):
+    if function.call is None and function.range and function.has_sampled(points):
         return function
     inner = usual.widened(0.99)
     short_of_zero = (
