@@ -90,7 +90,7 @@ def row(name: str, seeds: Sequence[int]) -> Row:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("networks", nargs="*", metavar="NETWORK", help=", ".join(TUTORIALS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[20, 21, 22])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[30, 31, 32])
     arguments = parser.parse_args()
     if unknown := set(arguments.networks) - set(TUTORIALS):
         parser.error(f"there is no network {unknown.pop()!r}; choose from {', '.join(TUTORIALS)}")

@@ -124,10 +124,11 @@ class LoihiTraits(Traits):
 
 
 def check_discrete(origin: Origin, neuron: Discrete) -> None:
-    if neuron.subtracts:
+    if neuron.subtracts or 1 in neuron.current_keep:
         raise TargetError(
             f"{origin}: a spike sets a voltage on Loihi to zero, and cannot subtract from it.\n"
-            "Use the reset to a value, or another target."
+            "Use the reset to a value, reset='subtract-late' with neurons that leak, or another "
+            "target."
         )
     leaks = 1 - np.array([*(keep for keep in neuron.keep if keep != 1), *neuron.current_keep])
     if np.any((leaks < 0.5 / DECAY_UNIT) | (leaks > 1)):

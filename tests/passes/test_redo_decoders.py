@@ -20,4 +20,6 @@ def test_decoders_that_bind_their_neurons_keep_their_gain_on_loihi(takes_current
         sim.run(0.5)
     assert "refitted" in str(sim.program.report.notes)
     means = [sim.data[probe][100:].mean() for probe in probes]
-    assert means == pytest.approx([0.8, 0.64], abs=0.04)
+    with nengo.Simulator(network, progress_bar=False) as own:
+        own.run(0.5)
+    assert means == pytest.approx([own.data[probe][100:].mean() for probe in probes], abs=0.04)
