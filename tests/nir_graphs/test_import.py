@@ -285,3 +285,15 @@ def test_late_subtraction_keeps_its_rates_on_loihi(kind, rng):
     rates = run(graph, inputs, "loihi", dt=DT, reset="subtract-late")["output"].mean(axis=0)
     right = stepped(graph, inputs, DT, "subtract-late")["output"].mean(axis=0)
     assert np.linalg.norm(rates - right) < 0.05 * np.linalg.norm(right)
+
+
+def test_a_nested_graph_keeps_the_rules_that_it_stores(rng):
+    inner = chain([3], elementwise("LIF", 3, rng))
+    inner.metadata = {"dt": DT, "reset": "subtract", "integration": "exponential"}
+    outer, inputs = chain([3], chain([3], inner)), spikes_for(inner)
+    wanted = stepped(inner, inputs, DT, "subtract", integration="exponential")["output"]
+    assert np.array_equal(run(outer, inputs)["output"], wanted)
+    outer.metadata = {"dt": DT / 2}
+    with pytest.raises(nc.Error, match=r"'n0\.n0' stores dt=0\.002"):
+        import_nir(outer)
+    assert np.array_equal(run(outer, inputs, dt=DT)["output"], wanted)

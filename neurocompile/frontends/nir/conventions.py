@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from neurocompile.errors import ModelError
-from neurocompile.frontends.nir.parts import INTEGRATING, Diagram, Part
+from neurocompile.frontends.nir.parts import INTEGRATING, RESETTING, Diagram, Part
 from neurocompile.ir.graph import Note
 from neurocompile.ir.values import Origin
 from neurocompile.ir.verify import require, require_positive
 
 USUAL_DT = 0.001
 LEAKING = ("LI", "LIF", "CubaLI", "CubaLIF")
-RESETTING = ("IF", "LIF", "CubaLIF")
 
 # For each option, the kinds of node that it bears on, and what its values mean.
 RULES: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
@@ -74,7 +73,8 @@ def settle(diagram: Diagram, options: Mapping[str, Any]) -> tuple[Conventions, l
     assumed = {"dt": None, "reset": "value", "integration": "euler", "r_unit": r_unit}
     values: dict[str, Any] = {}
     grounds = {}
-    for ground, given in (("assumed", assumed), ("stored", diagram.metadata), ("given", options)):
+    stored = stored_in(diagram, options)
+    for ground, given in (("assumed", assumed), ("stored", stored), ("given", options)):
         for name in CONVENTIONS:
             if given.get(name) is not None:
                 values[name], grounds[name] = given[name], ground
@@ -97,6 +97,19 @@ def settle(diagram: Diagram, options: Mapping[str, Any]) -> tuple[Conventions, l
         if (own := conventions.reset_of(part)) != conventions.reset:
             notes.append(Note(part.origin, f"reset='{own}' is stored"))
     return conventions, notes
+
+
+def stored_in(diagram: Diagram, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Only the reset can differ from one nested graph to the next."""
+    stored = dict(diagram.metadata)
+    for graph, metadata in diagram.nested_metadata.items():
+        for name in CONVENTIONS:
+            if name == "reset" or options.get(name) is not None or metadata.get(name) is None:
+                continue
+            own, other = metadata[name], stored.setdefault(name, metadata[name])
+            fault = f"its graph '{graph}' stores {name}={own}, and another {other}"
+            require(np.array_equal(own, other), diagram.origin, fault, f"Give {name}= for them all")
+    return stored
 
 
 def chosen(origin: Origin, option: str, value: Any) -> str:

@@ -32,6 +32,7 @@ ELEMENTWISE: dict[str, Mapping[str, float | None]] = {
     "Delay": {"delay": None},
 }
 SPIKING = ("IF", "LIF", "CubaLIF", "Threshold")
+RESETTING = ("IF", "LIF", "CubaLIF")
 INTEGRATING = ("I", "LI", "CubaLI")
 WEIGHTED = ("Linear", "Affine")
 CONVOLVING = {"Conv1d": 1, "Conv2d": 2}  # their spatial axes
@@ -126,6 +127,7 @@ class Diagram:
     parts: dict[str, Part]
     links: nx.DiGraph
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    nested_metadata: dict[str, Mapping[str, Any]] = field(default_factory=dict)  # by graph
 
     @property
     def origin(self) -> Origin:

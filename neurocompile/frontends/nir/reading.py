@@ -12,7 +12,7 @@ import networkx as nx
 import numpy as np
 
 from neurocompile.errors import FileError, ModelError
-from neurocompile.frontends.nir.parts import AGAIN, KINDS, Diagram, Part, metadata_of
+from neurocompile.frontends.nir.parts import AGAIN, KINDS, RESETTING, Diagram, Part, metadata_of
 from neurocompile.ir.graph import INNER_MARK
 from neurocompile.ir.hdf5 import DEEPEST, read_tree
 from neurocompile.ir.values import Origin
@@ -79,6 +79,8 @@ def add_graph(
         require(isinstance(kind, str), node, "it has no type", AGAIN)
         if kind == GRAPH:
             nested[name] = add_graph(diagram, fields, f"{name}.", source)
+            diagram.nested_metadata[name] = metadata_of(fields)
+            hand_down_reset(diagram, name)
             continue
         known = f"Use one of: {', '.join(sorted(KINDS))}"
         require(kind in KINDS, node, f"its type {kind!r} is not known", known)
@@ -108,6 +110,15 @@ def add_graph(
         require(diagram.parts[link[1]].kind != "Input", edge, "it ends at an Input", "Remove it")
         diagram.links.add_edge(*link)
     return ends
+
+
+def hand_down_reset(diagram: Diagram, nested: str) -> None:
+    """A nested graph's reset rule becomes that of its neurons, unless they name their own."""
+    if (rule := diagram.nested_metadata[nested].get("reset")) is None:
+        return
+    for part in diagram.all(*RESETTING):
+        if part.name.startswith(f"{nested}."):
+            diagram.parts[part.name] = part.with_metadata({"reset": rule, **part.metadata})
 
 
 def edges_of(tree: Mapping[str, Any], origin: Origin) -> list[tuple[str, str]]:
