@@ -204,7 +204,7 @@ NIR = {
 def htm(add):
     model = nc.Model()
     value = model.input("value", range=(0, 10))
-    model.probe("out", add(model, value, model.input("bits", 64)))
+    model.probe("out", add(model, value, model.input("bits", 64, range=(0, 1))))
     return model
 
 
@@ -218,8 +218,10 @@ def memory(model, value, bits, **options):
 
 def segments(model, value, bits):
     neurons = model.population("cells", 8)
-    dendrites = model.segments("dendrites", neurons.neurons[[0]], threshold=2, plateau=0.05)
-    model.connect(bits, dendrites, transform=np.ones((1, 64)))
+    dendrites = model.segments(
+        "dendrites", neurons.neurons[[0]], threshold=2, plateau=0.05, current=1
+    )
+    model.connect(bits, dendrites, transform=[np.arange(64) < 3])
     return neurons.spikes
 
 

@@ -6,9 +6,11 @@ python -m benchmarks.features
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import neurocompile as nc
 from benchmarks.feature_models import HTM, NENGO, NIR
+from neurocompile_brian2.build import Toolchain
 
 PAGE = Path(__file__).parents[1] / "docs/features.md"
 TARGETS = ("ideal", "reference", "brian2", "loihi")
@@ -17,7 +19,8 @@ OPENING = """\
 # Features by target
 
 `python -m benchmarks.features` writes this page. It compiles the smallest model of each feature
-for each target, with the default options. A larger model can still be refused, as for its size.
+for each target, with the default options; for Brian2, up to the C++ build. A larger model can still
+be refused, as for its size.
 
 | Entry | Meaning |
 |---|---|
@@ -26,12 +29,17 @@ for each target, with the default options. A larger model can still be refused, 
 | learns on host | The target holds the cells and their segments, and the host learns |
 | spiking | Spiking neurons stand in for rate neurons |
 | no | It is refused by name |
+
+Loihi's cores hold neurons alone. What is linear, such as a pass-through node, a `Direct` ensemble
+or a filter, is folded into their weights where it can be, and is otherwise computed on the host.
 """
 
 
 def entry(model: Any, target: str) -> str:
     try:
-        report = nc.compile(model, target, cache=False).report
+        # A C++ build takes seconds, and refuses nothing.
+        with patch.object(Toolchain, "builds_ahead", False):
+            report = nc.compile(model, target, cache=False).report
     except nc.TargetError:
         return "no"
     if any(work.startswith("the learning of") for work in report.on_host):

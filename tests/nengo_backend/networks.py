@@ -72,6 +72,7 @@ def neuron_types():
     for kind in (
         nengo.LIFRate(),
         nengo.LIF(tau_rc=0.05, tau_ref=0.001, min_voltage=-1),
+        nengo.LIF(min_voltage=-np.inf),
         nengo.AdaptiveLIF(inc_n=0.1, amplitude=2),
         nengo.AdaptiveLIFRate(inc_n=0.1),
         nengo.RectifiedLinear(amplitude=3),

@@ -166,4 +166,6 @@ def test_state_is_followed_through_globals_cells_and_objects():
     assert reach_of(step).meets(reach_of(lambda t: count))
     assert reach_of(lambda t, x: world.push(t, x)).meets(reach_of(world.sense))
     assert not reach_of(step).meets(reach_of(lambda t: level))
-    assert not reach_of(lambda t: np.sin(t * level)).writes
+    assert not reach_of(lambda t: np.sin(t * level)).has_effects
+    log = []
+    assert not reach_of(lambda t, x: log.append(level * x)).meets(reach_of(lambda t: level))

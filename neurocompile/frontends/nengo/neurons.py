@@ -16,6 +16,7 @@ from neurocompile.maths.arrays import Array
 
 # The states that the engines keep, by their names in Nengo.
 STATE_PORTS = {"voltage": VOLTAGE, "adaptation": ADAPTATION, "recovery": ADAPTATION}
+NO_FLOOR = -1e30  # for minus infinity, since a model holds finite numbers
 
 
 def as_neuron(kind: NeuronType) -> neurons.Neuron | None:
@@ -25,11 +26,11 @@ def as_neuron(kind: NeuronType) -> neurons.Neuron | None:
         return any(steps_as(kind, base, "step") for base in bases)
 
     if steps_like(nengo.LIF, nengo.LIFRate, nengo.AdaptiveLIF, nengo.AdaptiveLIFRate):
-        leak = kind.tau_rc, kind.tau_ref, kind.spiking, getattr(kind, "min_voltage", 0.0)
+        floor = max(getattr(kind, "min_voltage", 0.0), NO_FLOOR)
+        leak = kind.tau_rc, kind.tau_ref, kind.spiking, floor
         if steps_like(nengo.LIF, nengo.LIFRate):
-            return neurons.LIF(*leak) if np.isfinite(leak).all() else None
-        adaptation = kind.tau_n, kind.inc_n * kind.amplitude
-        return neurons.AdaptiveLIF(*adaptation, *leak) if np.isfinite(leak).all() else None
+            return neurons.LIF(*leak)
+        return neurons.AdaptiveLIF(kind.tau_n, kind.inc_n * kind.amplitude, *leak)
     if steps_like(nengo.RectifiedLinear, nengo.SpikingRectifiedLinear):
         return neurons.ReLU(kind.spiking)
     if steps_like(nengo.Sigmoid):

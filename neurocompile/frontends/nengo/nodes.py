@@ -22,7 +22,7 @@ class Nodes:
         self.outlets: dict[nengo.Node, Terminal] = {}
         network = parameters.network
         self._reaches = {
-            node: reach_of(node.output)
+            node: reach_of(node.output, is_sink=not node.size_out)
             for node in network.all_nodes
             if callable(node.output) or isinstance(node.output, nengo.Process)
         }
@@ -59,7 +59,7 @@ class Nodes:
         call.fuse = wiring.fuse
         box = self.ranges.of_node(node) if call.size_out else Box.unit(0)
         if call.size_out and not (node.size_in or partners):
-            known = box if self._reaches[node].writes else None
+            known = box if self._reaches[node].has_effects else None
             self.outlets[node] = add_input(
                 wiring, origin.name, call, known, self.ranges.declared(node, node.size_out)
             )

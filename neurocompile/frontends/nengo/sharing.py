@@ -8,80 +8,121 @@ import dis
 import gc
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
+import nengo
 import numpy as np
 
 # Code in these is taken to touch nothing but its arguments.
-LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "nengo", "neurocompile"}
+LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "nengo"}
 CONSTANTS = (int, float, complex, str, bytes, type(None), np.generic, np.ufunc, CodeType, range)
+DECLARATIONS = (nengo.Network, nengo.base.NengoObject)
 STATEFUL = (Iterator, random.Random, np.random.RandomState, np.random.Generator)
-WRITING_STEPS = {"STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "STORE_GLOBAL", "DELETE_SUBSCR"}
-# Names by which code changes an object, or reaches the world outside the program.
-WRITING_NAMES = {
+WRITING_STEPS = {"STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR"}
+# Names by which code reaches what no reference leads to: files, sockets, the global random stream.
+WORLD_NAMES = {"random", "open", "read", "readline", "write", "send", "sendall", "sendto", "recv"}
+WRITING_NAMES = WORLD_NAMES | {
     *("append", "appendleft", "extend", "insert", "pop", "popleft", "remove", "rotate", "clear"),
     *("update", "setdefault", "fill", "copyto", "put", "get_nowait", "next", "setattr"),
-    *("random", "print", "open", "read", "readline", "write", "send", "sendall", "sendto", "recv"),
+    *("print", "input", "sleep"),
 }
+WORLD = "world"
 MOST_OBJECTS = 20_000
-WORLD = 0  # stands for all that no reference leads to: files, sockets, the global random stream
 
 
 @dataclass
 class Reach:
-    """The objects and variables that a function can get at, and whether it may change any."""
+    """What a function can get at: objects that can change, and the variables of outer scopes."""
 
-    places: set[Any] = field(default_factory=set)
-    writes: bool = False
+    objects: set[Hashable] = field(default_factory=set)
+    writes: bool = False  # it may change any of the objects
+    variables: set[Hashable] = field(default_factory=set)
+    assigned: set[Hashable] = field(default_factory=set)
+
+    @property
+    def has_effects(self) -> bool:
+        return self.writes or bool(self.assigned)
 
     def meets(self, other: "Reach") -> bool:
-        return (self.writes or other.writes) and not self.places.isdisjoint(other.places)
+        return bool(
+            ((self.writes or other.writes) and self.objects & other.objects)
+            or self.assigned & other.variables
+            or other.assigned & self.variables
+        )
 
 
-def reach_of(function: Any) -> Reach:
-    reach, waiting, seen = Reach(), [function], {}
-    while waiting:
+class Habits(NamedTuple):
+    names: set[str]
+    assigned: set[str]  # with `global` or `nonlocal`
+    writes: bool
+
+
+def reach_of(function: Any, is_sink: bool = False) -> Reach:
+    """A sink gives nothing, so that it can only be there for its effects."""
+    reach, waiting = Reach(writes=is_sink), [function]
+    seen: dict[int, Any] = {}
+    while waiting and len(seen) < MOST_OBJECTS:
         item = waiting.pop()
-        if isinstance(item, CONSTANTS) or id(item) in seen:
-            continue
-        seen[id(item)] = item
-        if len(seen) > MOST_OBJECTS:
-            return Reach(reach.places | {WORLD}, writes=True)
-        waiting += parts_of(item, reach)
+        if not (isinstance(item, CONSTANTS + DECLARATIONS) or id(item) in seen):
+            seen[id(item)] = item
+            waiting += parts_of(item, reach)
+    if waiting:
+        reach.writes = True
+        reach.objects.add(WORLD)
     return reach
 
 
 def parts_of(item: Any, reach: Reach) -> list[Any]:
     """What an object leads to. What it shows by itself is added to `reach`."""
     if isinstance(item, FunctionType):
-        parts = [*(item.__closure__ or ()), item.__defaults__, item.__kwdefaults__]
-        if is_library(item.__globals__.get("__name__")):
-            return parts
-        names, writes = habits_of(item.__code__)
-        reach.writes |= writes
-        if names & {"random", "open", "read", "readline", "write", "recv", "send", "sendall"}:
-            reach.places.add(WORLD)
-        used = names & item.__globals__.keys()
-        reach.places |= {(id(item.__globals__), name) for name in used if is_data(item, name)}
-        return [*parts, *(item.__globals__[name] for name in used), *vars(item).values()]
+        return parts_of_function(item, reach)
+    if isinstance(item, BuiltinFunctionType):
+        is_foreign = item.__module__ is not None and not is_library(item.__module__)
+        reach.writes |= is_foreign or item.__name__ in WRITING_NAMES
+        return [item.__self__]
     if isinstance(item, ModuleType | type):
         if is_library(item.__name__ if isinstance(item, ModuleType) else item.__module__):
             return []
-        reach.places.add(id(item))
-        return [] if isinstance(item, ModuleType) else [*vars(item).values(), *item.__bases__]
-    if isinstance(item, BuiltinFunctionType):
-        reach.writes |= item.__name__ in WRITING_NAMES
-        return [item.__self__]
+        reach.objects.add(id(item))
+        if isinstance(item, ModuleType):
+            reach.writes = True
+            return []
+        members = list(vars(item).values())
+        # Compiled methods cannot be read.
+        reach.writes |= any(map(is_compiled, members))
+        return [*members, *item.__bases__]
     if not isinstance(item, tuple | frozenset):
-        reach.places.add(id(item))
+        reach.objects.add(id(item))
     reach.writes |= isinstance(item, STATEFUL)
-    if type(item).__module__.startswith("nengo.") and hasattr(item, "label"):
-        return []  # A network or one of its members, which runs do not change.
-    return [item.base] if isinstance(item, np.ndarray) else gc.get_referents(item)
+    return [item.base] if isinstance(item, np.ndarray) else [type(item), *gc.get_referents(item)]
+
+
+def parts_of_function(function: FunctionType, reach: Reach) -> list[Any]:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    parts = [*gc.get_referents(*cells.values()), *(function.__defaults__ or ())]
+    parts += (function.__kwdefaults__ or {}).values()
+    scope = function.__globals__
+    if is_library(scope.get("__name__")):
+        return parts
+    habits = habits_of(function.__code__)
+    variables: dict[str, Hashable] = {name: (id(scope), name) for name in habits.names}
+    variables |= {name: id(cell) for name, cell in cells.items()}
+    reach.variables.update(variables.values())
+    reach.assigned.update(variables[name] for name in habits.assigned & variables.keys())
+    reach.writes |= habits.writes
+    if habits.names & WORLD_NAMES:
+        reach.objects.add(WORLD)
+    if vars(function):
+        parts.append(vars(function))
+    return [*parts, *(scope[name] for name in habits.names & scope.keys())]
+
+
+def is_compiled(member: Any) -> bool:
+    return callable(member) and not isinstance(member, FunctionType | type | staticmethod)
 
 
 def is_library(module: str | None) -> bool:
@@ -89,21 +130,14 @@ def is_library(module: str | None) -> bool:
     return package in LIBRARIES and package != "__main__" and ".tests." not in f"{module}."
 
 
-def is_data(function: FunctionType, name: str) -> bool:
-    return not isinstance(function.__globals__[name], ModuleType | FunctionType | type | np.ufunc)
-
-
 @lru_cache(maxsize=4096)
-def habits_of(code: CodeType) -> tuple[frozenset[str], bool]:
-    """The names that code uses, and whether it writes to anything but its own variables."""
+def habits_of(code: CodeType) -> Habits:
+    """With those of the functions that it defines."""
+    steps = list(dis.get_instructions(code))
     names = set(code.co_names)
-    writes = not WRITING_NAMES.isdisjoint(names) or any(
-        step.opname in WRITING_STEPS
-        or (step.opname == "STORE_DEREF" and step.argval in code.co_freevars)
-        for step in dis.get_instructions(code)
-    )
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            inner_names, inner_writes = habits_of(inner)
-            names, writes = names | inner_names, writes or inner_writes
-    return frozenset(names), writes
+    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    writes = bool(names & WRITING_NAMES) or any(step.opname in WRITING_STEPS for step in steps)
+    for inner in (habits_of(part) for part in code.co_consts if isinstance(part, CodeType)):
+        names, assigned = names | inner.names, assigned | inner.assigned
+        writes |= inner.writes
+    return Habits(names, assigned, writes)
