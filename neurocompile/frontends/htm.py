@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import MISSING, fields, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from neurocompile.errors import ModelError
 from neurocompile.frontends import arguments
 from neurocompile.frontends.builder import Builder
@@ -76,7 +78,9 @@ class HtmBuilder(Builder):
         origin = self._origin("spatial pooler", name)
         shapes = {
             "input_shape": (self._width(origin, bits),),
-            "column_shape": columns if isinstance(columns, tuple | list) else (columns,),
+            "column_shape": columns
+            if isinstance(columns, tuple | list | np.ndarray)
+            else (columns,),
         }
         parameters = built(origin, htm.PoolerParameters, shapes | options)
         node = nodes.Pooler(name=name, origin=origin, parameters=parameters, learn=learn, seed=seed)
@@ -176,16 +180,17 @@ class HtmBuilder(Builder):
 
     def _sources(self, given: Bits | None) -> list[tuple[Port, int]]:
         """Each source, with its width."""
-        if given is None or isinstance(given, int):
+        if given is None or isinstance(given, int | np.integer):
             return []
         sources: Any = given if isinstance(given, list | tuple) else [given]
         ports = map(self._port, sources)
         return [(port, port.reader(self.dt).shape[0]) for port in ports]
 
     def _width(self, origin: Origin, bits: Bits) -> int:
-        width = bits if isinstance(bits, int) else sum(size for _, size in self._sources(bits))
+        is_count = isinstance(bits, int | np.integer)
+        width: Any = bits if is_count else sum(size for _, size in self._sources(bits))
         require_count(origin, "the number of bits that it takes", width)
-        return width
+        return int(width)
 
     def _add_stateful(
         self, node: Stateful, period: float | None, arrival: str, **feeds: Bits | None
@@ -220,6 +225,8 @@ def built(origin: Origin, kind: type[Record], values: dict[str, Any]) -> Record:
 
 
 def frozen(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
     return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
 
 
