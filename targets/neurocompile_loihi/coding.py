@@ -6,22 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from neurocompile.errors import InputError
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.target import Signals, State
 
 from .board import Board
-from .rounding import LEAST_STEP
 
 LEVELS = 16  # spike generators for each sign of a value
 # One level is kept for the remainder that rounding carries.
 USABLE_LEVELS = LEVELS - 1
 # What the host works out from spikes has brief peaks. This many spikes may wait for a later step.
 MOST_WAITING = 8 * LEVELS
-# Spikes are made so coarse that the largest of a matrix of weights has this many steps.
-LEAST_WEIGHT_STEPS = 64
 WHOLE, COARSE, FINE = range(3)
 
 
@@ -38,34 +34,6 @@ class Code:
     delay: int  # steps
     clips: bool = False  # Its largest count saturates the neurons, so more is no error.
     digit: int = WHOLE  # Two codes may share a value: its nearest whole number, and the rest.
-
-
-def exact_worth(least: Array, weights: csr_array, coarsest: float) -> Array:
-    """For each entry, a worth of at least `least` that makes its largest weight a whole step.
-
-    Nothing averages an error in these weights out, and an integrator would add it up. So where an
-    entry has further weights, which are not whole, its largest grows to `coarsest`.
-    """
-    largest = abs(weights).max(axis=1).toarray().ravel()
-    fewest = np.maximum(coarsest // LEAST_STEP * (np.diff(weights.indptr) > 1), 1)
-    return np.maximum(np.ceil(least * largest / LEAST_STEP), fewest) * LEAST_STEP / largest
-
-
-def even_worth(least: Array, weights: csr_array) -> Array:
-    """A power of two codes whole numbers exactly, and one for all keeps equal weights equal."""
-    top, resolved = least.max(), LEAST_WEIGHT_STEPS * LEAST_STEP / abs(weights).max()
-    common = max(top, min(resolved, USABLE_LEVELS * top / 2))
-    return power_of_two(np.where(LEVELS * least < top, least, common))
-
-
-def worth_of_counts(least: Array) -> Array:
-    """For a coarse digit. What may well be a spike of the model's is one spike."""
-    worth = power_of_two(least)
-    return np.where((worth < 1) & (LEVELS * worth >= 1), 1.0, worth)
-
-
-def power_of_two(least: Array) -> Array:
-    return 2 ** np.ceil(np.log2(np.where(least > 0, least, 1.0)))
 
 
 class Coder:

@@ -15,9 +15,10 @@ from neurocompile.runtime.cut import TARGET, cut
 from . import limits
 from .board import Board
 from .image import Image
-from .lowering import Lowering, Stream
+from .lowering import Lowering
 from .neurons import Membrane
 from .ragged import owners
+from .streams import Stream
 
 
 def details_of(image: Image, circuit: Graph) -> dict[str, Any]:

@@ -106,7 +106,7 @@ class Image:
         groups = lowering.circuit.all(NeuronGroup)
         return cls(
             board,
-            tuple(lowering.codes),
+            tuple(lowering.inputs.codes),
             Decoding.of(lowering, board),
             scales,
             tuple(links),

@@ -6,8 +6,7 @@ but the host delays its own spikes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +15,11 @@ from scipy.sparse import csr_array
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name
 from neurocompile.ir.learning import Plastic
-from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import SPIKES, VALUE, Input, NeuronGroup, Node
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import (
     Array,
-    Indices,
     diagonal,
     identity,
     selection,
@@ -33,9 +30,10 @@ from neurocompile.passes.own_filters import held_filter, lags_of
 
 from . import coding, rounding
 from .encoders import encoder_weights
+from .inputs import Inputs, host_delay
 from .learner import Learner
 from .limits import MAX_DECAY, VTH_STEP
-from .network import Compartments, Network, Projection, SpikeSource
+from .network import Compartments, Network, Projection
 from .relay import Relay, levels_for, signed_rows, with_signs
 from .scales import (
     Scale,
@@ -44,36 +42,20 @@ from .scales import (
     is_adaptation,
     level_of,
     peak_of,
-    saturating_current,
     source_peak,
     top_rate,
 )
 from .smoother import Smoother
+from .streams import Stream, neuron_stream
 from .tiling import tiled
-
-STRONG_INPUT = 8  # times the range of its target
-MOST_DOUBLED_WEIGHTS = 2**16  # A larger matrix gets no second word.
-
-
-@dataclass(frozen=True, eq=False)
-class Stream:
-    """Spikes that stand for a vector: one from sender i adds worth[rows[i]] to it."""
-
-    name: str
-    rows: NDArray[np.int32]
-    worth: csr_array
-    # For neurons: the rows, in an order in which neighbours fire alike.
-    order: Indices | None = None
-    is_raw: bool = False  # the vector has an entry for each sender
 
 
 class Lowering:
     def __init__(self, circuit: Graph) -> None:
         self.circuit = circuit
-        self.codes: list[coding.Code] = []
+        self.inputs = Inputs(circuit)
         self.scales = {group.name: Scale.of(circuit, group) for group in circuit.all(NeuronGroup)}
         self.learners = {node.name: Learner.of(circuit, node) for node in circuit.all(Plastic)}
-        self._sources: list[SpikeSource] = []
         self._groups: list[Compartments] = []
         self._projections: list[Projection] = []
         self._streams: dict[tuple[str, str], Stream] = {}
@@ -83,20 +65,20 @@ class Lowering:
             self._add_neurons(group)
         for learner in self.learners.values():
             self._add_learner(learner)
-        self.network = Network(tuple(self._sources), tuple(self._groups), tuple(self._projections))
+        sources = tuple(self.inputs.sources)
+        self.network = Network(sources, tuple(self._groups), tuple(self._projections))
 
     def _add_neurons(self, group: NeuronGroup) -> None:
         scale, arriving = self.scales[group.name], self.circuit.edges_into(group.name)
         matrices = [edge.transform for edge in arriving if edge.target_port != VALUE]
         order, breaks = tiled(max(matrices, key=lambda m: m.nnz)) if matrices else (None, ())
+        bias = rounding.as_bias(bias_of(self.circuit, group) * scale.in_bias)
         self._groups.append(
             Compartments(
                 name=group.name,
                 part=group.origin.part,
                 role="neurons",
-                bias=rounding.as_bias(bias_of(self.circuit, group) * scale.in_bias).astype(
-                    np.int32
-                ),
+                bias=bias.astype(np.int32),
                 vth=scale.vth,
                 decay_u=scale.decay_u,
                 decay_v=scale.membrane.decay_v,
@@ -110,14 +92,15 @@ class Lowering:
         own = held_filter(arriving)
         for edge in arriving:
             from_host = isinstance(self.circuit[edge.source], Input)
-            spare = edge.steps - (self._host_delay(edge) if from_host else 1)
+            spare = edge.steps - (host_delay(edge) if from_host else 1)
             if edge.synapse != own:
                 self._smooth_into(group, edge, spare, own)
             elif edge.target_port != VALUE:
                 self._inject(group, edge, spare)
             elif spare:
-                relayed[spare, from_host and self._is_strong(group, edge)].append(edge)
-            elif from_host and not self._is_strong(group, edge):
+                # A relay's spikes are as coarse as its largest input, so a kick gets its own.
+                relayed[spare, from_host and self.inputs.is_strong(edge)].append(edge)
+            elif from_host and not self.inputs.is_strong(edge):
                 self._code_into(group, edge)
             else:
                 self._connect([edge], group.name, scale.in_q * group.encoder_matrix().T, group)
@@ -135,16 +118,6 @@ class Lowering:
         half = csr_array(np.full((1, learner.size), learner.resting_input))
         self._weigh(steady, node.name, half, node.origin)
 
-    @staticmethod
-    def _host_delay(edge: Edge) -> int:
-        """The host sends its spikes late itself, leaving a relay the one step that it takes."""
-        return max(edge.steps - (edge.target_port == VALUE), 0)
-
-    def _is_strong(self, group: NeuronGroup, edge: Edge) -> bool:
-        """A relay's spikes are as coarse as its largest input, so a kick gets one of its own."""
-        peak = abs(edge.transform) @ source_peak(self.circuit, edge)
-        return bool(np.any(peak > STRONG_INPUT * group.domain.scale))
-
     def _code_into(self, group: NeuronGroup, edge: Edge) -> None:
         """The host codes each dimension at the scale that the encoders can take exactly."""
         used = used_rows(edge.transform)
@@ -153,7 +126,7 @@ class Lowering:
         word, worth = encoder_weights(group, in_q, used, peak / coding.USABLE_LEVELS)
         picked = edge.transform[used]
         picked.eliminate_zeros()
-        name = self._code(edge, picked.indices.astype(np.int64), picked.data / worth)
+        name = self.inputs.add(edge, picked.indices.astype(np.int64), picked.data / worth)
         self._project(name, group.name, signed_rows(len(used), coding.LEVELS), [word])
 
     def _relay_into(self, group: NeuronGroup, edges: list[Edge], steps: int) -> None:
@@ -195,10 +168,8 @@ class Lowering:
         source, dt, scale = self.circuit[edge.source], self.circuit.dt, self.scales[group.name]
         assert isinstance(source, NeuronGroup) and edge.synapse is not None
         *first, last = (Lowpass(tau) for tau in lags_of(edge.synapse))
-        stream, top = (
-            self._delayed(group, self._spikes_of(edge), spare),
-            top_rate(self.circuit, source),
-        )
+        stream = self._delayed(group, self._spikes_of(edge), spare)
+        top = top_rate(self.circuit, source)
         role = "adaptation" if is_adaptation(edge) else "filter"
         for synapse in first:
             stream = self._smoothed(group, role, stream, synapse.mean_delay(dt) + 0.5, top)
@@ -251,10 +222,8 @@ class Lowering:
         constant = np.zeros(weights.shape[1])
         for edge in edges:
             source, carried = self.circuit[edge.source], csr_array(edge.transform.T @ weights)
-            is_coded = isinstance(source, Input)
-            for stream in (
-                self._coded(edge, carried, coarsest) if is_coded else [self._spikes_of(edge)]
-            ):
+            coded = isinstance(source, Input) and self.inputs.streams(edge, carried, coarsest)
+            for stream in coded or [self._spikes_of(edge)]:
                 self._weigh(stream, target, carried, edge.origin, fan_out)
             if not goes_to_bias(self.circuit, edge):
                 constant += level_of(self.circuit, edge) @ carried
@@ -276,7 +245,7 @@ class Lowering:
         if stream.order is not None and (is_full or not stream.is_raw):
             words, may_repeat = rounding.diffused(per_spike, stream.order, origin), False
         else:
-            words = rounding.precise(per_spike, origin, 1 + (per_spike.nnz <= MOST_DOUBLED_WEIGHTS))
+            words = rounding.precise(per_spike, origin)
             may_repeat = fan_out is None and per_spike.nnz > 2 * len(stream.rows) and not is_full
         self._project(stream.name, target, stream.rows, words, fan_out, may_repeat)
 
@@ -306,58 +275,6 @@ class Lowering:
             self._streams[key] = neuron_stream(source, edge.source_port)
         return self._streams[key]
 
-    def _coded(self, edge: Edge, weights: csr_array, coarsest: float) -> Iterator[Stream]:
-        """An input as spikes."""
-        used, target = used_rows(weights), self.circuit[edge.target]
-        assert isinstance(target, NeuronGroup)
-        least = source_peak(self.circuit, edge)[used] / coding.USABLE_LEVELS
-        is_trained = isinstance(target.neuron, Discrete)
-        is_wide = np.diff(edge.transform.indptr).max() > 1
-        digits = {coding.WHOLE: 1}
-        # A far larger range than that of its target would leave a single digit too coarse.
-        overdrives = edge.target_port == VALUE and not coarsest and self._is_strong(target, edge)
-        if (is_trained or overdrives) and weights.nnz <= MOST_DOUBLED_WEIGHTS:
-            worth, digits = (
-                coding.worth_of_counts(least),
-                {coding.COARSE: 1, coding.FINE: coding.LEVELS},
-            )
-        elif edge.target_port != VALUE and (is_trained or is_wide):
-            worth = coding.even_worth(least, weights)
-        else:
-            worth = coding.exact_worth(least, weights[used], coarsest)
-        for digit, parts in digits.items():
-            name = self._code(edge, used, 1 / worth, digit)
-            values = diagonal(worth / parts) @ selection(used, weights.shape[0])
-            yield Stream(name, signed_rows(len(used), coding.LEVELS), with_signs(values))
-
-    def _code(self, edge: Edge, entries: Indices, scales: Array, digit: int = coding.WHOLE) -> str:
-        name, part = self._name(edge.source, "code"), self.circuit[edge.source].origin.part
-        levels, delay = level_of(self.circuit, edge)[entries], self._host_delay(edge)
-        self._sources.append(SpikeSource(name, part, 2 * coding.LEVELS * len(entries)))
-        self.codes.append(
-            coding.Code(
-                name,
-                edge.source,
-                part,
-                entries,
-                scales,
-                levels,
-                delay,
-                self._saturates(edge),
-                digit,
-            )
-        )
-        return name
-
-    def _saturates(self, edge: Edge) -> bool:
-        """Whether each entry is the current of some neurons, and can saturate them by itself."""
-        group, is_single = self.circuit[edge.target], np.diff(edge.transform.indptr).max() == 1
-        assert isinstance(group, NeuronGroup)
-        if edge.target_port == VALUE or not is_single or isinstance(group.neuron, Discrete):
-            return False
-        peak = abs(edge.transform) @ source_peak(self.circuit, edge)
-        return bool(np.all((peak >= saturating_current(group, self.circuit.dt))[peak > 0]))
-
     def _delayed(self, owner: NeuronGroup, stream: Stream, steps: int) -> Stream:
         size = len(stream.rows)
         for _ in range(steps):
@@ -381,19 +298,3 @@ class Lowering:
     def _name(self, owner: str, role: str) -> str:
         self._added[owner, role] += 1
         return inner_name(owner, f"{role}{self._added[owner, role]}")
-
-
-def neuron_stream(group: NeuronGroup, port: str) -> Stream:
-    rows = np.arange(group.neurons, dtype=np.int32)
-    is_raw, is_tuned = port == SPIKES, any(cluster.encoders.any() for cluster in group.clusters)
-    worth = identity(group.neurons) if is_raw else group.decoder_matrix()
-    if is_raw and not is_tuned:
-        return Stream(group.name, rows, worth)
-    order = []
-    for cluster in group.clusters:
-        at_center = (
-            group.bias[cluster.neurons] + cluster.encoders @ group.domain.center[cluster.dimensions]
-        )
-        onset = (group.neuron.threshold - at_center) / np.maximum(group.gain[cluster.neurons], 1e-9)
-        order.append(cluster.start + np.lexsort((onset, *np.sign(cluster.encoders[:, :3]).T)))
-    return Stream(group.name, rows, worth, np.concatenate(order), is_raw)

@@ -13,6 +13,8 @@ WEIGHT_STEPS = MAX_MANTISSA // 2  # mantissas are even
 # A core has room for seven formats, so no more exponents than that are ever used.
 EXPONENTS = (-1, 0, 1, 2, 3, 5, 7)
 
+MOST_DOUBLED_WEIGHTS = 2**16  # A larger matrix gets no second word.
+
 Word = tuple[csr_array, int]  # mantissas and their exponent
 
 
@@ -52,10 +54,10 @@ def diffused(weights: csr_array, order: Indices, origin: Origin) -> list[Word]:
     return [(as_mantissas(by_column.tocsr()[np.argsort(order)]), exponent)]
 
 
-def precise(weights: csr_array, origin: Origin, most_words: int = 2) -> list[Word]:
+def precise(weights: csr_array, origin: Origin) -> list[Word]:
     """A second word holds what the first leaves over. For rows that nothing averages out."""
     words, rest = [], weights
-    for _ in range(most_words):
+    for _ in range(2 if weights.nnz <= MOST_DOUBLED_WEIGHTS else 1):
         exponent = exponent_for(np.abs(rest.data).max(initial=0) / WEIGHT_STEPS, origin)
         steps = (rest / step_of(exponent)).rint()
         words.append((as_mantissas(steps), exponent))

@@ -1,0 +1,38 @@
+"""Spikes that stand for a vector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from neurocompile.ir.nodes import SPIKES, NeuronGroup
+from neurocompile.maths.arrays import Indices, identity
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A spike from sender i adds worth[rows[i]] to the vector."""
+
+    name: str
+    rows: NDArray[np.int32]
+    worth: csr_array
+    # For neurons: the rows, in an order in which neighbours fire alike.
+    order: Indices | None = None
+    is_raw: bool = False  # the vector has an entry for each sender
+
+
+def neuron_stream(group: NeuronGroup, port: str) -> Stream:
+    rows = np.arange(group.neurons, dtype=np.int32)
+    is_raw, is_tuned = port == SPIKES, any(cluster.encoders.any() for cluster in group.clusters)
+    worth = identity(group.neurons) if is_raw else group.decoder_matrix()
+    if is_raw and not is_tuned:
+        return Stream(group.name, rows, worth)
+    order = []
+    for cluster in group.clusters:
+        at_center = (
+            group.bias[cluster.neurons] + cluster.encoders @ group.domain.center[cluster.dimensions]
+        )
+        onset = (group.neuron.threshold - at_center) / np.maximum(group.gain[cluster.neurons], 1e-9)
+        order.append(cluster.start + np.lexsort((onset, *np.sign(cluster.encoders[:, :3]).T)))
+    return Stream(group.name, rows, worth, np.concatenate(order), is_raw)
