@@ -20,6 +20,7 @@ NEURONS_AT_ONCE = 32  # whose spikes are held for every step
 PART_SIZE = 1500
 # Ridge, as shares of the highest activity and of an input's rms. Spike noise is in the data.
 FEEDBACK_RIDGE, READOUT_RIDGE, INPUT_RIDGE = 0.003, 0.005, 0.01
+ROUNDED_RIDGE = 0.008  # for feedback whose weights the target will round
 WEAK_PATTERN = 0.1
 RESTING_STEPS = 4000
 
@@ -64,7 +65,10 @@ class Fit:
         dt: float,
     ) -> None:
         self.training, self.dt, self.encoders = training, dt, group.clusters[0].encoders
-        count = group.neurons
+        count, self.ridge = (
+            group.neurons,
+            FEEDBACK_RIDGE if traits.has_arithmetic else ROUNDED_RIDGE,
+        )
         self.steps = training.sample(
             max(FEWEST_SAMPLES, SAMPLES_PER_NEURON * min(count, PART_SIZE))
         )
@@ -135,9 +139,7 @@ class Fit:
         patterns = np.hstack([x, u, np.ones((len(x), 1))])
         pins = pins_for(patterns / (np.abs(patterns).max(axis=0) + 1e-300), pinning, WEAK_PATTERN)
         input_noise = INPUT_RIDGE * np.tile(self.training.u.std(axis=0) + 1e-300, len(intake))
-        spike_noise = (
-            caution * FEEDBACK_RIDGE * max(self.activities[p].max() for p in feedback) + 1e-30
-        )
+        spike_noise = caution * self.ridge * max(self.activities[p].max() for p in feedback) + 1e-30
         mixtures = self.encoders[:, :, None] if rows > 1 else np.eye(x.shape[1])[None]
         size = rows * mixtures.shape[2]
         recurrent, incoming = np.zeros((len(feedback), count, size)), np.zeros((u.shape[1], size))
