@@ -7,7 +7,7 @@ import numpy as np
 
 from neurocompile.errors import Error
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.neurons import LIF
+from neurocompile.ir.neurons import LIF, Discrete
 from neurocompile.ir.nodes import Lti, NeuronGroup, Population
 from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.values import Uniform
@@ -71,6 +71,7 @@ class Realised:
                 for population in untuned.all(Population)
                 if population.name in program.circuit
                 and isinstance(group := program.circuit[population.name], NeuronGroup)
+                and not isinstance(group.neuron, Discrete)  # It has no tuning to realise.
             ],
         )
 

@@ -129,6 +129,19 @@ def test_brian2_compiles_to_a_folder(facts):
     assert Path("project/run.py").is_file()
 
 
+def test_a_model_goes_to_nir_and_runs_from_there(cli, facts):
+    assert facts("compile m.py -o model.nir")["written"] == ["model.nir"]
+    np.save("u.npy", np.full(50, 0.5))
+    assert facts("run model.nir -i u=u.npy -O dt=0.001 -O cache=false")["steps"] == 50
+
+
+def test_the_cache_can_be_cleared(cli, monkeypatch):
+    monkeypatch.setenv("NEUROCOMPILE_CACHE", "cache")
+    Path("cache/circuits").mkdir(parents=True)
+    Path("cache/circuits/entry").write_text("kept")
+    assert cli("clear-cache")[0] == 0 and not Path("cache/circuits/entry").exists()
+
+
 def test_check_exits_1_on_divergence(cli, facts):
     assert facts("check m.py --time 0.5")["passed"]
     status, out, _ = cli("check m.py --time 0.5 -p neurons=1")
