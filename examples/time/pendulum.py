@@ -12,8 +12,9 @@ from scipy.signal import butter, sosfilt
 import neurocompile as nc
 
 DURATION, DELAY, GRAVITY = 200.0, 0.75, 9.81
-RATE, LAST_SHARE = 2e-3, 0.02
+RATE, LAST_SHARE = 3e-3, 0.1
 FROZEN_SHARE = 0.1
+RADIUS = 0.7  # Slow inputs move few states, so that neurons seldom get further than this.
 REFERENCE = {"both": "0.20 after 1000 s", "torque": "0.50", "angle": "1.15"}
 
 
@@ -46,7 +47,7 @@ def experiment(duration: float, seed: int) -> tuple[np.ndarray, Pendulum, np.nda
     angles = np.array([plant(0.0, row) for row in torque.tolist()])
     # A high rate learns fast and follows the latest error; a falling one ends on the average.
     progress = np.linspace(0, 1 / (1 - FROZEN_SHARE), len(torque))
-    shares = np.where(progress < 1, LAST_SHARE**progress, 0)
+    shares = np.where(progress < 1, 1 - (1 - LAST_SHARE) * progress, 0)
     return torque, Pendulum(*center_and_unit(angles)), shares
 
 
@@ -59,8 +60,8 @@ def build(
     plant = model.host("plant", pendulum, range=2)
     model.connect(torque, plant, synapse=None)
 
-    training = nc.signals.noise(high=1, rms=0.5, period=100, seed=1000 + seed)
-    options = {"tuning": nc.TemporalTuning(radius=1, training=training), **SLOW_LIF}
+    training = nc.signals.noise(high=0.7, rms=0.6, period=100, seed=1000 + seed)
+    options = {"tuning": nc.TemporalTuning(radius=RADIUS, training=training), **SLOW_LIF}
     memory = nc.delay_network(model, "memory", 1, 5, neurons, inputs=2, synapse=0.1, **options)
     if heard != "angle":
         center, unit = center_and_unit(torques)
