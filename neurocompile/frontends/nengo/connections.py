@@ -18,6 +18,7 @@ from neurocompile.frontends.nengo.parameters import (
     Parameters,
     all_rules,
     is_decoded,
+    is_elementwise,
     is_solved_whole,
     reaches_neurons,
     times,
@@ -40,6 +41,18 @@ class Learned:
 
     def shown(self, weights: Array) -> Array:
         return self.fixed + times(self.lift, weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Elementwise(Function):
+    """A NumPy function, such as the square in every product, which takes all points at once."""
+
+    saved_as = Function
+
+    def at(self, points: Array) -> Array:
+        assert self.call is not None
+        with np.errstate(all="ignore"):
+            return np.asarray(self.call(points), float)
 
 
 class Connections:
@@ -133,7 +146,8 @@ class Connections:
         solution, code = self.parameters.solutions[connection], connection.function
         values = solution.values
         assert values is not None
-        return Function(
+        kind = Elementwise if is_elementwise(code) else Function
+        return kind(
             # Saving tells functions apart by the identity of their origins.
             origin=replace(self.parameters.origins[connection]),
             size=connection.size_mid,

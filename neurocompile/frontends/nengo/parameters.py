@@ -131,7 +131,7 @@ class Parameters:
         self, connection: nengo.Connection, points: Array, rng: np.random.RandomState
     ) -> tuple[Solution, Any]:
         ensemble, arguments = connection.pre_obj, points[:, connection.pre_slice]
-        if isinstance(connection.function, np.ufunc) and connection.function.signature is None:
+        if is_elementwise(connection.function):
             values = np.asarray(connection.function(arguments), float)
         else:
             values = get_targets(connection, points)
@@ -174,6 +174,10 @@ def all_rules(connection: nengo.Connection) -> list[LearningRule]:
     rules = connection.learning_rule or []
     rules = list(rules.values()) if isinstance(rules, dict) else rules
     return rules if isinstance(rules, list) else [rules]
+
+
+def is_elementwise(function: Any) -> bool:
+    return isinstance(function, np.ufunc) and function.signature is None and function.nout == 1
 
 
 def is_direct(member: Any) -> bool:

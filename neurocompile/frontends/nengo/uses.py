@@ -17,7 +17,6 @@ from neurocompile.frontends.nengo.parameters import (
     Parameters,
     all_rules,
     is_decoded,
-    is_default,
     is_solved_whole,
     reaches_neurons,
 )
@@ -33,6 +32,13 @@ RETUNABLE = (
     nengo.SpikingRectifiedLinear,
     nengo.Sigmoid,
     nengo.Tanh,
+)
+
+# Evaluation points from these favour no side of the origin, as do those that intent fits to.
+ALL_ROUND = (
+    nengo.dists.ScatteredHypersphere,
+    nengo.dists.UniformHypersphere,
+    nengo.dists.CosineSimilarity,
 )
 
 
@@ -90,7 +96,7 @@ def is_retunable(ensemble: nengo.Ensemble, built: BuiltEnsemble) -> bool:
         and built.max_rates.min() > 0
         and ensemble.noise is None
         and ensemble.normalize_encoders
-        and is_default(ensemble, "eval_points")
+        and type(ensemble.eval_points) in ALL_ROUND
     )
 
 
