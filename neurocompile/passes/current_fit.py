@@ -170,7 +170,7 @@ class Fit:
 
     def share_of_currents(self, errors: Array) -> float:
         """The size of errors in the state at each sample, over its own, as neurons see both."""
-        seen = np.linalg.qr(self.encoders, mode="r").T
+        seen = np.linalg.qr(self.encoders).R.T
         return float(
             np.linalg.norm(errors @ seen) / np.linalg.norm(self.training.x[self.steps] @ seen)
         )

@@ -16,8 +16,7 @@ from scipy.sparse import csr_array
 from neurocompile.errors import TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name
-from neurocompile.ir.neurons import AdaptiveLIF, Izhikevich, Neuron
-from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Population, Probe
+from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Population
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.ir.temporal import Mixed
 from neurocompile.ir.values import Box
@@ -25,10 +24,10 @@ from neurocompile.maths.arrays import Array, Indices, diagonal, identity
 from neurocompile.maths.currents import closed_loop
 from neurocompile.passes.current_fit import Fit, Path, Route, Weights
 from neurocompile.passes.function_samples import required_values
-from neurocompile.passes.guard_ranges import GUARD_SYNAPSE
 from neurocompile.passes.sample_tuning import choices, completed
 from neurocompile.passes.synapse_stages import Remainder
-from neurocompile.passes.temporal_neurons import drawn_group, rehearsed
+from neurocompile.passes.temporal_guard import guard_of, without_guard
+from neurocompile.passes.temporal_neurons import drawn_group, rehearsed, without_adaptation
 from neurocompile.target import Context
 
 SETTLING = 8  # time constants
@@ -36,11 +35,6 @@ MOST_MIXED_COLUMNS = 5000  # neurons times time constants
 # A loop adds up the errors that go with its state, and the more the longer it remembers.
 LEAST_PINNING, MOST_PINNING = 3.0, 100.0
 SHORTEST_SMOOTHING, LONGEST_SMOOTHING = 0.01, 0.1  # seconds
-WATCHED_NEURONS, OVERDRIVE = 16, 1.5
-ALARM = (
-    "its input drives its neurons far past what they were trained on.\n"
-    "Give it a training signal like that input, or a range= that holds its state."
-)
 # The NRMSE of its currents, over this many time constants of its synapse, that refuses a block.
 WORST_ERROR, JUDGED_SPAN = 0.35, 50
 # A higher-order synapse gives a loop modes of its own. While one of them grows by more than this
@@ -56,14 +50,6 @@ def solve_currents(graph: Graph, context: Context) -> Graph:
     for name in [node.name for node in graph.all(Population) if node.dynamics]:
         graph = Block(without_guard(graph, name), name, context).solved()
     return graph
-
-
-def without_guard(graph: Graph, name: str) -> Graph:
-    """What saturates neurons with temporal encoders is their current, and not a state's range."""
-    population = graph[name]
-    assert isinstance(population, Population) and population.dynamics is not None
-    names = {node.name for node in graph.nodes} - {inner_name(name, "guard")}
-    return graph.restricted_to(names) if population.dynamics.tuning else graph
 
 
 def bank_of(synapse: Synapse, own: Lowpass) -> list[Synapse]:
@@ -120,7 +106,9 @@ class Block:
         self.settling = int(SETTLING * longest / dt) + 10
         self.training = rehearsed(population, dynamics, A, B, self.settling, graph)
 
-        self.neuron, self.autapse = self.without_adaptation(population.tuning.neuron)
+        self.neuron, self.autapse = without_adaptation(
+            population.tuning.neuron, self.own, self.traits, dt
+        )
         plain = replace(population, tuning=replace(population.tuning, neuron=self.neuron))
         tuning = completed(plain, dt, context)
         group = drawn_group(plain, tuning, self.training.x, graph, context)
@@ -181,27 +169,14 @@ class Block:
         notes = [Note(self.origin, text) for text in self.notes if text]
         graph = self.graph.with_changed([self.group, *self.stages])
         if self.needs_guard:
-            guard, watching = self.guard(
-                [*inputs, *(replace(e, decoders=state) for e in self.loop)]
+            guard, watching = guard_of(
+                self.group,
+                self.training.x,
+                self.own,
+                [*inputs, *(replace(e, decoders=state) for e in self.loop)],
             )
             graph, edges = graph.with_changed([guard]), edges + watching
         return graph.with_parts(edges=edges, notes=notes)
-
-    def guard(self, arriving: list[Edge]) -> tuple[Probe, list[Edge]]:
-        """Ends a run that drives some neurons far past what they were trained on."""
-        watched = slice(None, None, -(-self.group.neurons // WATCHED_NEURONS))
-        encoders, name = self.group.clusters[0].encoders[watched], inner_name(self.name, "guard")
-        peaks = np.abs(self.training.x @ encoders.T).max(axis=0)
-        peaks = np.maximum(peaks, self.group.gain[watched])  # the current at the radius
-        limits = Box(-OVERDRIVE * peaks, OVERDRIVE * peaks)
-        guard = Probe(name=name, origin=self.origin, size=len(peaks), limits=limits, alarm=ALARM)
-        synapse = Lowpass(max(self.own.tau, GUARD_SYNAPSE.tau))
-        return guard, [
-            replace(
-                edge, target=name, transform=csr_array(encoders @ edge.transform), synapse=synapse
-            )
-            for edge in arriving
-        ]
 
     def stable_weights(
         self, fit: Fit, feedback: list[Path], slopes: Array
@@ -256,30 +231,19 @@ class Block:
             self.notes.append("all synapses from one neuron share a time constant on this target")
         return rng.permutation(count)[None] % len(self.synapses)
 
-    def without_adaptation(self, neuron: Neuron) -> tuple[Neuron, tuple[Lowpass, float] | None]:
-        """A synapse from each neuron to itself can give back just what its spikes take by
-        adaptation. This is how it then behaves, with that synapse's filter and weight."""
-        dt = self.graph.dt
-        if isinstance(neuron, AdaptiveLIF):
-            plain: Neuron = neuron.unadapted
-            tau, weight = neuron.tau_n, neuron.inc_n / dt
-        elif isinstance(neuron, Izhikevich) and neuron.a > 0:
-            plain, tau = replace(neuron, d=0.0), 0.001 / neuron.a
-            weight = neuron.d * tau / dt
-        else:
-            return neuron, None
-        if tau > (dt if self.traits.has_any_filter else self.own.tau):
-            return plain, (Lowpass.with_pole(1 - dt / tau, dt), weight)
-        own = self.traits.realise(self.own, dt)
-        return (plain, (own, weight)) if tau == self.own.tau else (neuron, None)
-
     def autapses(self) -> list[Edge]:
         if self.autapse is None:
             return []
         synapse, weight = self.autapse
         self.notes.append(f"each neuron excites itself through a {synapse.tau:.2g} s synapse")
-        ports = {"source_port": SPIKES, "target_port": CURRENT}
-        return [self.edge(transform=diagonal(weight / self.group.gain), synapse=synapse, **ports)]
+        return [
+            self.edge(
+                transform=diagonal(weight / self.group.gain),
+                synapse=synapse,
+                source_port=SPIKES,
+                target_port=CURRENT,
+            )
+        ]
 
     def decoders(self, edge: Edge, fit: Fit, path: Path) -> Array:
         """For a function, which need be defined only where it was sampled to find its range."""

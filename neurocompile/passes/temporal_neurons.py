@@ -6,8 +6,10 @@ import numpy as np
 
 from neurocompile.errors import InputError, ModelError
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.neurons import AdaptiveLIF, Izhikevich, Neuron
 from neurocompile.ir.nodes import Cluster, NeuronGroup, Population, Tuning
 from neurocompile.ir.signals import Noise
+from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.temporal import Dynamics, TemporalTuning
 from neurocompile.maths import rehearsal
 from neurocompile.maths.arrays import Array
@@ -16,7 +18,7 @@ from neurocompile.maths.training import unit_vectors
 from neurocompile.passes.calibration import gain_and_bias
 from neurocompile.passes.current_fit import PART_SIZE
 from neurocompile.passes.sample_tuning import drawn, sampled
-from neurocompile.target import Context
+from neurocompile.target import Context, Traits
 
 FEWEST_USABLE_STEPS, MOST_GIVEN_STEPS = 1000, 10**6
 
@@ -86,3 +88,21 @@ def temporally_tuned(
     rates, intercepts = (drawn(s, everyone, rng) for s in (tuning.max_rates, tuning.intercepts))
     gain, bias = gain_and_bias(tuning.neuron, rates, intercepts)
     return gain[:, None] * directions / radius, gain, bias
+
+
+def without_adaptation(
+    neuron: Neuron, own: Lowpass, traits: Traits, dt: float
+) -> tuple[Neuron, tuple[Lowpass, float] | None]:
+    """A synapse from each neuron to itself can give back just what its spikes take by
+    adaptation. This is how it then behaves, with that synapse's filter and weight."""
+    if isinstance(neuron, AdaptiveLIF):
+        plain: Neuron = neuron.unadapted
+        tau, weight = neuron.tau_n, neuron.inc_n / dt
+    elif isinstance(neuron, Izhikevich) and neuron.a > 0:
+        plain, tau = replace(neuron, d=0.0), 0.001 / neuron.a
+        weight = neuron.d * tau / dt
+    else:
+        return neuron, None
+    if tau > (dt if traits.has_any_filter else own.tau):
+        return plain, (Lowpass.with_pole(1 - dt / tau, dt), weight)
+    return (plain, (traits.realise(own, dt), weight)) if tau == own.tau else (neuron, None)

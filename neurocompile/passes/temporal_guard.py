@@ -1,0 +1,45 @@
+"""The limit past which a run stops, for neurons that have temporal encoders."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from neurocompile.ir.edges import Edge
+from neurocompile.ir.graph import Graph, inner_name
+from neurocompile.ir.nodes import NeuronGroup, Population, Probe
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.values import Box
+from neurocompile.maths.arrays import Array
+from neurocompile.passes.guard_ranges import GUARD_SYNAPSE
+
+WATCHED_NEURONS, OVERDRIVE = 16, 1.5
+ALARM = (
+    "its input drives its neurons far past what they were trained on.\n"
+    "Give it a training signal like that input, or a range= that holds its state."
+)
+
+
+def without_guard(graph: Graph, name: str) -> Graph:
+    """What saturates neurons with temporal encoders is their current, and not a state's range."""
+    population = graph[name]
+    assert isinstance(population, Population) and population.dynamics is not None
+    names = {node.name for node in graph.nodes} - {inner_name(name, "guard")}
+    return graph.restricted_to(names) if population.dynamics.tuning else graph
+
+
+def guard_of(
+    group: NeuronGroup, x: Array, own: Lowpass, arriving: list[Edge]
+) -> tuple[Probe, list[Edge]]:
+    """Ends a run that drives some neurons far past where the states x of training did."""
+    watched = slice(None, None, -(-group.neurons // WATCHED_NEURONS))
+    encoders, name = group.clusters[0].encoders[watched], inner_name(group.name, "guard")
+    peaks = np.abs(x @ encoders.T).max(axis=0)
+    peaks = np.maximum(peaks, group.gain[watched])  # the current at the radius
+    limits = Box(-OVERDRIVE * peaks, OVERDRIVE * peaks)
+    guard = Probe(name=name, origin=group.origin, size=len(peaks), limits=limits, alarm=ALARM)
+    synapse = Lowpass(max(own.tau, GUARD_SYNAPSE.tau))
+    return guard, [
+        replace(edge, target=name, transform=csr_array(encoders @ edge.transform), synapse=synapse)
+        for edge in arriving
+    ]
