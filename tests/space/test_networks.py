@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import neurocompile as nc
+from neurocompile.cli.commands import app
 from neurocompile.maths import ssp
 
 PLANE = nc.SspSpace.hexagonal([(-1, 1)] * 2, 3, 1, 0.3, scale_range=(0.5, 2))
@@ -83,6 +85,17 @@ def test_too_high_a_speed_ends_the_run_even_after_saving(tmp_path):
     nc.save(integrating([1.0, 0.0], top_speed=0.5), tmp_path / "fast.h5")
     with pytest.raises(nc.RunError, match=r"past 1.5 times its top_speed of 0.5"):
         nc.compile(nc.load(tmp_path / "fast.h5")).run(0.2)
+
+
+def test_a_guarded_network_can_be_checked_and_reported(tmp_path):
+    model = nc.Model()
+    model.probe("out", given := model.input("u", 1, 0.5))
+    model.guard("limit", given, 1.0, "too much.")
+    assert [score.name for score in nc.check(model, duration=0.1).scores["reference"]] == ["out"]
+    nc.save(model, tmp_path / "model.h5")
+    files = ["--plot", str(tmp_path / "a.png"), "--report", str(tmp_path / "a.html")]
+    ran = CliRunner().invoke(app, ["run", str(tmp_path / "model.h5"), "--time", "0.1", *files])
+    assert ran.exit_code == 0, ran.output
 
 
 def test_the_ideal_trajectory_memory_is_the_integral():

@@ -16,10 +16,16 @@ from neurocompile.maths.ssp.space import SspSpace, axes_of
 # The usual length scale for two axes, as a share of each. Points lie further apart in more.
 LENGTH_SHARE = 0.25
 LEAST_NOISE = 1e-3  # in standard units
-CANDIDATES = 1024
+# The fit is least sure at the rim, which would draw all exploration there. So candidates fill only
+# this share of each axis, and the rim is reached by steps.
+CANDIDATES, INNER_SHARE = 1024, 0.8
+PESSIMISM = 0.5  # standard units by which the unexplored is taken to be below the median
 # The best candidate and the best point so far are improved by rounds of random steps, whose
 # lengths span this many powers of ten below a share of the domain.
 ROUNDS, STEPS, LONGEST_STEP, DECADES = 2, 16, 0.1, 2
+# Those steps favour doubt, up to this deviation. Else all samples may fall on one line, such as
+# the rim, and never show the slope across it. Noise scatters them anyway.
+NEARBY_DOUBT = 0.05
 
 
 class Sample(NamedTuple):
@@ -62,6 +68,7 @@ class Optimiser:
         self._candidates = self._spread(
             scipy.stats.qmc.Sobol(dimensions, seed=self._rng), CANDIDATES
         )
+        self._candidates += (1 - INNER_SHARE) * (self.space.domain.mean(axis=1) - self._candidates)
         self._pointers = self.space.encode(self._candidates)
         self._variances, self._gamma = np.ones(CANDIDATES), 0.0
         # The first samples wait here, until they show how large the values are.
@@ -80,7 +87,9 @@ class Optimiser:
             steps = lengths * self._width * self._rng.standard_normal((STEPS, len(self._width)))
             moved = np.clip(np.resize(starts, steps.shape) + steps, *self.space.domain.T)
             points = np.vstack([starts, moved])
-            worth = self._worth(*self._regression.belief(self.space.encode(points)))
+            means, variances = self._regression.belief(self.space.encode(points))
+            doubts = np.minimum(np.sqrt(variances), 0 if self._noise else NEARBY_DOUBT)
+            worth = self._worth(means, variances) + self._exploration * doubts
             starts = points[[worth.argmax()]]
             if not self._noise and np.array_equal(starts[0], self.best.point):
                 # Its value is known, so to try it again would teach nothing.
@@ -128,7 +137,7 @@ class Optimiser:
     def _learn(self, regression: Regression, sample: Sample) -> float:
         """Gives the variance that there was at the point."""
         # Very bad values are often very large. Squashed, they leave the fit to the good ones.
-        standard = np.arcsinh((self._sign * sample.value - self._level) / self._scale)
+        standard = PESSIMISM + np.arcsinh((self._sign * sample.value - self._level) / self._scale)
         pointer = self.space.encode(sample.point[None])[0]
         variance = float(regression.belief(pointer)[1])
         self._variances -= (self._pointers @ regression.update(pointer, standard)) ** 2
