@@ -29,7 +29,7 @@ def both(ours: Any, theirs: Any) -> type[Error]:
     return type(ours.__name__, (ours, theirs), members)
 
 
-def error_of_both(ours: type[Error], theirs: type[Exception], message: str) -> Error:
+def error_of_both(ours: Any, theirs: Any, message: str) -> Error:
     return both(ours, theirs)(message)
 
 
