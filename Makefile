@@ -3,7 +3,8 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 SUITE_VENV ?= .venv-nengo
 TARGET ?= reference
-SUITE = $(SUITE_VENV)/bin/python -m pytest -q -c tests/nengo_suite/$(TARGET).ini
+SITE = $$($(SUITE_VENV)/bin/python -c "import site; print(site.getsitepackages()[0])")
+SUITE = $(SUITE_VENV)/bin/python -m pytest -q -c tests/nengo_suite/$(TARGET).ini --rootdir "$(SITE)"
 
 .PHONY: demo test lint benchmarks nengo-suite nengo-quick
 

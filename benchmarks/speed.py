@@ -31,9 +31,9 @@ GOALS = {
     ("reference", "exact"): 8,
     ("reference", "fast"): 15,
     ("brian2", "exact"): 2,
-    ("brian2", "fast"): 7,
+    ("brian2", "fast"): 10,
 }
-BUILD_GOAL = 10  # seconds
+BUILD_GOAL = 5  # seconds
 # The tools draw different neurons, so outputs differ as two seeds of Nengo's do. The difference
 # is a share of the output's rms.
 TOLERANCE = 0.25
