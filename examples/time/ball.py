@@ -92,8 +92,8 @@ def main() -> None:
     curve, ahead = measure(model, given.target)
     show(f"RMSE at {given.time:g} s", curve[-1], f"reference {REFERENCE[given.context]} at 100 s")
     with panels(given.plot, 2) as (learning, paths):
-        learning.semilogy(PERIOD * (1 + np.arange(len(curve))), curve)
-        learning.set(xlabel="time (s)", ylabel="RMSE")
+        learning.plot(PERIOD * (1 + np.arange(len(curve))), curve)
+        learning.set(xlabel="time (s)", ylabel="RMSE", ylim=(0, None))
         last = np.arange(len(ahead) - round(PERIOD / DT), len(ahead))
         paths.plot(DT * last, position(DT * (last + 1))[:, 0], "k:", label="ball")
         for step in last[::250]:

@@ -4,6 +4,7 @@ python examples/time/motion.py [TARGET] [--pixels N]
 """
 
 import numpy as np
+from matplotlib.colors import CenteredNorm
 from presenting import DT, arguments, panels, show
 
 import neurocompile as nc
@@ -64,7 +65,12 @@ def main() -> None:
     with panels(given.plot, 3) as (field, drive, rate):
         middle = encoder(101).reshape(-1, 101, 101)[:, :, 50]
         field.imshow(
-            middle.T, aspect="auto", origin="lower", extent=(0, WINDOW, -1, 1), cmap="RdBu"
+            middle.T,
+            aspect="auto",
+            origin="lower",
+            extent=(0, WINDOW, -1, 1),
+            cmap="RdBu",
+            norm=CenteredNorm(),
         )
         field.set(title="temporal encoder", xlabel="seconds ago", ylabel="height")
         for name, result in results.items():

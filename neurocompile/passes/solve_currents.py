@@ -37,6 +37,8 @@ LEAST_PINNING, MOST_PINNING = 3.0, 100.0
 SHORTEST_SMOOTHING, LONGEST_SMOOTHING = 0.01, 0.1  # seconds
 # The NRMSE of its currents, over this many time constants of its synapse, that refuses a block.
 WORST_ERROR, JUDGED_SPAN = 0.35, 50
+# Adaptation that is left over errs most in what a block never forgets, where that estimate is low.
+WORST_LASTING_ERROR = 0.05
 # A higher-order synapse gives a loop modes of its own. While one of them grows by more than this
 # in a time constant, the solve leans less on feedback and more on the input.
 MOST_GROWTH, CAUTIONS = 0.1, (1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
@@ -199,11 +201,12 @@ class Block:
         outcome = f"a residual of {weights.residual:.2g}, which its loop makes " + (
             f"an error of about {drift:.2g}" if is_stable else "grow without bound"
         )
-        if not max(weights.residual, drift) <= WORST_ERROR:
+        lasts = self.neuron.adapts and self.pinning == MOST_PINNING
+        if not max(weights.residual, drift) <= (WORST_LASTING_ERROR if lasts else WORST_ERROR):
             raise TargetError(
                 f"{self.origin}: its neurons and synapses cannot realise its tuning. The solve "
                 f"leaves {outcome}.\nUse more neurons, higher rates, encoders that span all of "
-                "its states, or a synapse near its time scale."
+                "its states, a synapse near its time scale, or neurons that adapt less."
             )
         self.notes.append(f"solved in current space, with {outcome}")
         if len(bank) > 1:

@@ -48,8 +48,17 @@ def test_stages_on_loihi_take_a_kick_that_training_did_not_hold(hardware):
     assert error(block("oscillator", **HARDWARE[hardware]), "loihi") < 0.1
 
 
+def test_adaptation_on_loihi_is_given_back_through_its_own_filter():
+    assert error(block("integrator", **HARDWARE["adaptive"]), "loihi") < 0.07
+
+
 def test_izhikevich_neurons_hold_a_memory():
     assert error(block("delay", neurons=400, neuron="izhikevich")) < 0.2
+
+
+def test_an_integrator_of_izhikevich_neurons_is_refused():
+    with pytest.raises(nc.TargetError, match="adapt less"):
+        nc.compile(block("integrator", neuron="izhikevich"))
 
 
 def test_literal_fidelity_solves_too():
