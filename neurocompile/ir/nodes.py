@@ -213,6 +213,7 @@ class Population(Node):
     # Filled in by passes: the sets of dimensions that share neurons, and what they are tuned to.
     clusters: tuple[Indices, ...] | None = None
     domain: Domain | None = None
+    is_learned_from: bool = False  # a read-out will learn some function of all its dimensions
 
     @property
     def inputs(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Gives dimensions neurons of their own, unless a function needs them together.
+"""Gives dimensions neurons of their own, unless a function, given or learned, joins them.
 
 Such clusters cover the whole box with the noise that one joint population has on the ball inside
 it. They also distort less, solve faster and need far fewer synapses.
@@ -10,7 +10,8 @@ import networkx as nx
 import numpy as np
 
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import VALUE, Population
+from neurocompile.ir.learning import Plastic
+from neurocompile.ir.nodes import SPIKES, VALUE, Population
 from neurocompile.maths.arrays import Indices, used_columns
 from neurocompile.target import Context
 
@@ -18,8 +19,18 @@ FEWEST_NEURONS_PER_CLUSTER = 4
 
 
 def cluster_dimensions(graph: Graph, context: Context) -> Graph:
-    return graph.with_changed(
-        replace(node, clusters=clusters_of(graph, node, context)) for node in graph.all(Population)
+    marked = (replace(p, is_learned_from=is_learned_from(graph, p)) for p in graph.all(Population))
+    return graph.with_changed(replace(p, clusters=clusters_of(graph, p, context)) for p in marked)
+
+
+def is_learned_from(graph: Graph, population: Population) -> bool:
+    """A loop's first task is to hold its state, and so it keeps the tuning that suits that."""
+    readers = graph.edges_from(population.name)
+    return all(edge.target != population.name for edge in readers) and any(
+        isinstance(graph[edge.target], Plastic)
+        and edge.source_port == SPIKES
+        and edge.target_port == VALUE
+        for edge in readers
     )
 
 
@@ -29,6 +40,7 @@ def clusters_of(graph: Graph, population: Population, context: Context) -> tuple
         context.is_literal
         or (population.radius is not None and not only_remembers(graph, population))
         or population.built is not None
+        or population.is_learned_from
         or population.tuning.encoders is not None
         or population.tuning.is_thresholding
     ):

@@ -23,6 +23,8 @@ BEST_RATES, BEST_INTERCEPTS = Uniform(300.0, 420.0), Crowded(-0.4, 0.72, power=1
 JOINT_INTERCEPTS = Uniform(-0.2, 0.72)
 # Where the user fixed nothing, neurons reach their maximum rates at the end of the headroom.
 BEST_REACH = 1.45
+# Learning is as quick as activities vary over the values that come: more neurons fire, and sooner.
+LEARNING_INTERCEPTS, LEARNING_REACH = Uniform(-0.9, 0.7), 1.15
 
 
 def sample_tuning(graph: Graph, context: Context) -> Graph:
@@ -63,6 +65,7 @@ def completed(population: Population, dt: float, context: Context) -> Tuning:
     if not context.is_literal:
         is_joint = len(population.clusters or ()) < population.dimensions
         rates, intercepts = BEST_RATES, JOINT_INTERCEPTS if is_joint else BEST_INTERCEPTS
+        intercepts = LEARNING_INTERCEPTS if population.is_learned_from else intercepts
     if tuning.sparsity is not None:
         intercept = float(intercept_for(tuning.sparsity, population.dimensions))
         intercepts = Uniform(intercept, intercept)
@@ -97,7 +100,8 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
     assert tuning.max_rates is not None and tuning.intercepts is not None
     is_open = population.tuning.intercepts is None and population.tuning.max_rates is None
     is_open = is_open and not context.is_literal and tuning.sparsity is None
-    reach = float(reach_of(np.ones((1, 1)), domain)[0]) if is_open else 1.0
+    headroom = LEARNING_REACH if population.is_learned_from else BEST_REACH
+    reach = headroom * float(reach_of(np.ones((1, 1)), domain)[0]) if is_open else 1.0
     clusters, gains, biases = [], [], []
     shares = share_neurons(population.neurons, population.clusters)
     for members, (start, stop) in zip(population.clusters, shares, strict=True):
@@ -111,7 +115,7 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
             gain = np.minimum(
                 gain, tuning.neuron.current_for(rates.max()) - tuning.neuron.threshold
             )
-            directions = directions / reach_of(directions, domain)[:, None]
+            directions = directions / (headroom * reach_of(directions, domain))[:, None]
         wanted = gain[:, None] * directions
         realised = context.traits.quantise(wanted)
         # Where rounding changes a gain, the bias follows, so that the intercept stays.
@@ -171,5 +175,5 @@ def directions_of(tuning: Tuning, own: slice, dimensions: int, rng: np.random.Ge
 def reach_of(directions: Array, domain: Domain) -> Array:
     """How far along each direction the values of the domain get, save for rare corners."""
     if domain.is_ball:
-        return np.full(len(directions), BEST_REACH * min(1, 2.2 / np.sqrt(directions.shape[1] + 2)))
-    return BEST_REACH * np.minimum(np.abs(directions).sum(axis=1), 1.2)
+        return np.full(len(directions), min(1, 2.2 / np.sqrt(directions.shape[1] + 2)))
+    return np.minimum(np.abs(directions).sum(axis=1), 1.2)

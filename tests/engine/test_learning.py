@@ -115,3 +115,16 @@ def test_bad_arguments_are_refused(arguments, message):
     model = nc.Model()
     with pytest.raises(nc.ModelError, match=message):
         model.plastic("w", model.population("a", 10), **arguments)
+
+
+def test_read_out_can_learn_a_function_that_joins_dimensions():
+    model = nc.Model()
+    u = model.input("u", 2, nc.signals.noise(high=5, rms=0.5))
+    model.connect(u, model.population("a", 200, 2), synapse=None)
+    plastic = model.plastic("w", "a", rule=nc.RLS(), range=3)
+    model.connect(plastic, plastic.error)
+    model.connect(u, plastic.error, function=np.prod, transform=-1)
+    model.probe("y", plastic, synapse=0.02)
+    model.probe("wanted", u, function=np.prod, synapse=0.02)
+    result = nc.compile(model).run(10.0)
+    assert np.std((result["y"] - result["wanted"])[-2000:]) < 0.3 * np.std(result["wanted"])
