@@ -115,7 +115,10 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
             gain = np.minimum(
                 gain, tuning.neuron.current_for(rates.max()) - tuning.neuron.threshold
             )
-            directions = directions / (headroom * reach_of(directions, domain))[:, None]
+            extent = reach_of(directions, domain)
+            # Learning is better served by steep neurons than by those that cover a box's corners.
+            extent = np.minimum(extent, 1) if population.is_learned_from else extent
+            directions = directions / (headroom * extent)[:, None]
         wanted = gain[:, None] * directions
         realised = context.traits.quantise(wanted)
         # Where rounding changes a gain, the bias follows, so that the intercept stays.
