@@ -1,9 +1,6 @@
-"""The intercepts at which a given share of neurons is active."""
+"""The intercept at which a given share of neurons is active."""
 
-import numpy as np
 from scipy.special import betaincinv
-
-from neurocompile.maths.arrays import Array
 
 
 def intercept_for(share: float, dimensions: int) -> float:
@@ -17,8 +14,3 @@ def intercept_for(share: float, dimensions: int) -> float:
     # (1 + <encoder, value>) / 2 has a beta distribution.
     shape = (dimensions - 1) / 2
     return float(1 - 2 * betaincinv(shape, shape, share))
-
-
-def intercepts_over(share: float, encoders: Array, values: Array) -> Array:
-    """One for each encoder, of any distribution: it is active for that share of `values`."""
-    return np.quantile(values @ encoders.T, 1 - share, axis=0)

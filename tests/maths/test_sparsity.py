@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from neurocompile.maths.sparsity import intercept_for, intercepts_over
+from neurocompile.maths.sparsity import intercept_for
 from neurocompile.maths.training import unit_vectors
 
 
@@ -19,10 +19,3 @@ def test_that_share_of_random_encoders_is_active(share, dimensions):
     encoders = unit_vectors(np.random.default_rng(0), 40_000, dimensions)
     active = encoders[:, 0] > intercept_for(share, dimensions)
     assert active.mean() == pytest.approx(share, abs=0.007)
-
-
-def test_each_neuron_is_active_for_that_share_of_given_values():
-    rng = np.random.default_rng(0)
-    encoders, values = unit_vectors(rng, 7, 3), rng.exponential(size=(1000, 3))
-    active = values @ encoders.T > intercepts_over(0.2, encoders, values)
-    np.testing.assert_allclose(active.mean(axis=0), 0.2)
