@@ -1,8 +1,9 @@
 """Refusing what will not fit in memory, before any of it is allocated."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -14,11 +15,24 @@ TRIFLE = 2**26
 
 @cache
 def installed_memory() -> int:
-    return psutil.virtual_memory().total
+    """The computer's, or a container's or a batch job's share of it."""
+    return min([psutil.virtual_memory().total, *group_limits()])
+
+
+def group_limits(root: Path = Path("/")) -> Iterator[int]:
+    """Those of the Linux control groups, of version 1 or 2, that hold this process."""
+    groups = root / "proc/self/cgroup"
+    for line in groups.read_text(errors="replace").splitlines() if groups.is_file() else []:
+        _, controllers, group = line.split(":", 2)
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (own := Path(group.lstrip("/")), *own.parents):
+            # A group with no limit has no such file, or "max" in it.
+            with suppress(OSError, ValueError):
+                yield int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
 
 
 def memory_at_hand() -> int:
-    """The computer's memory, or what `ulimit -v` leaves to this process if that is less."""
+    """The installed memory, or what `ulimit -v` leaves to this process if that is less."""
     process = psutil.Process()
     cap = process.rlimit(psutil.RLIMIT_AS)[0] if psutil.LINUX else -1
     return (

@@ -9,6 +9,7 @@ import pytest
 
 import neurocompile as nc
 from neurocompile.ir.hdf5 import read_tree
+from neurocompile.memory import group_limits
 from tests.limits.oversized import CASES
 
 ROOT = Path(__file__).parents[2]
@@ -37,6 +38,23 @@ def test_what_is_too_large_is_refused_by_an_estimate_under_a_2_gb_cap():
 def test_damaged_files_give_a_result_or_an_error():
     rows = [line.split() for line in output_of("benchmarks.fuzz", "--cases", "12")[1:]]
     assert len(rows) >= 9 and all(int(row[2]) for row in rows) and any(int(row[1]) for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        ("0::/", {"memory.max": "2000"}),
+        ("0::/job/step", {"job/memory.max": "2000", "job/step/memory.max": "max"}),
+        ("4:memory:/docker/a:b\n1:cpu:/\n0::/", {"memory/memory.limit_in_bytes": "2000"}),
+    ],
+)
+def test_a_containers_limit_is_seen(tmp_path, groups, files):
+    assert not list(group_limits(tmp_path))
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert list(group_limits(tmp_path)) == [2000]
 
 
 def link_out(file, other):
