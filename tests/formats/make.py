@@ -1,9 +1,10 @@
 """Writes a small file of each kind, in the present format, into a new folder.
 
     python tests/formats/make.py tests/formats/vN
+    python tests/formats/make.py tests/formats/results-vN
 
-Run it once for each new format version. The folders that exist are never written again: they are
-what users have on their disks.
+Run it once for each new format version; results have versions of their own. The folders that exist
+are never written again: they are what users have on their disks.
 """
 
 import sys
@@ -36,9 +37,31 @@ def build():
     return model
 
 
+def write_results(folder):
+    """A run with each kind of probe, its checkpoint, and the same values as plain arrays."""
+    model = nc.Model("results", seed=1)
+    u = model.input("u", 1, nc.signals.sine(8.0, 0.7))
+    cells = model.population("cells", 8)
+    fast = model.population("fast", 3, neuron="relu", max_rates=2500)
+    model.connect(u, cells)
+    model.connect(u, fast)
+    model.probe("value/%", cells, synapse=0.02)
+    model.probe("spikes", cells.spikes)
+    model.probe("in Hz", cells.neurons)
+    model.probe("bursts", fast.spikes)
+    model.probe("bits", model.encoder("code", u, range=(-1, 1), size=12, active_bits=3))
+    program = nc.compile(model)
+    nc.save(program, folder / "program.h5")
+    program.run(steps=50, output=folder / "result.h5", checkpoint=folder / "checkpoint.h5")
+    np.savez_compressed(folder / "longer.npz", **program.run(steps=80))
+
+
 def main(folder):
     folder.mkdir(exist_ok=True)
     assert not any(folder.iterdir()), "a version's files are written once"
+    if folder.name.startswith("results"):
+        write_results(folder)
+        return
     nc.save(build(), folder / "graph.h5")
     for target in TARGETS:
         program = nc.compile(build(), target)

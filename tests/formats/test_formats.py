@@ -1,5 +1,6 @@
 """Files that earlier releases wrote still open, and give the results that they gave then."""
 
+import shutil
 from pathlib import Path
 
 import h5py
@@ -50,3 +51,17 @@ def test_a_graph_still_means_the_same(folder, name, results):
     for probe in ("filtered", "squared"):
         ideal = recorded(folder / "ideal-result.h5")[probe]
         assert np.abs(result[probe] - ideal).max() < 0.05
+
+
+@pytest.mark.parametrize("version", [2])
+def test_results_open_and_their_run_goes_on(version, tmp_path):
+    kept = Path(__file__).parent / f"results-v{version}"
+    folder = shutil.copytree(kept, tmp_path / "copy")
+    expected, result = dict(np.load(folder / "longer.npz")), nc.Result.load(kept / "result.h5")
+    files = {"output": folder / "result.h5", "checkpoint": folder / "checkpoint.h5"}
+    longer = nc.load(folder / "program.h5").run(steps=80, resume=True, **files)
+    assert list(result) == list(expected) and expected["bursts"].max() > 1
+    for name, values in expected.items():
+        assert values[:50].any()
+        np.testing.assert_array_equal(result[name], values[:50], strict=True)
+        np.testing.assert_allclose(longer[name], values, atol=1e-9)
