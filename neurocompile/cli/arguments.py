@@ -16,7 +16,7 @@ Model = Annotated[
     Path,
     Argument(
         metavar="MODEL",
-        help="A Python file that defines `model` or `build(...)`, a saved file, or a .nir file.",
+        help="A Python file that defines `model` or `build(...)`, a saved file, or a NIR file.",
     ),
 ]
 Target = Annotated[str | None, Option("-t", "--target", metavar="TARGET", help=TARGETS)]

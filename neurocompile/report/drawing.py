@@ -13,6 +13,7 @@ from matplotlib.path import Path as Curve
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import (
     NEURON_PORTS,
     Host,
@@ -27,6 +28,7 @@ from neurocompile.ir.nodes import (
 from neurocompile.maths.arrays import Array
 from neurocompile.report.figures import figure_for, shortened
 from neurocompile.report.layout import FEWEST_COLUMNS, lay_out
+from neurocompile.runtime.scoring import smoothing_time
 
 # In inches.
 BOX = np.array([1.55, 0.48])
@@ -102,6 +104,8 @@ def description(node: Node) -> str:
         return f"{node.neurons:,} neurons, {node.dimensions}-D"
     if isinstance(node, Lti):
         return f"LTI({len(node.A)}), {node.neurons:,} neurons"
+    if isinstance(node, Plastic):
+        return f"plastic, {node.size_in} to {node.size_out}-D"
     sizes = dict.fromkeys(map(str, [*node.inputs.values(), *node.outputs.values()]))
     return f"{type(node).__name__.lower()}, {' to '.join(sizes)}-D"
 
@@ -112,7 +116,9 @@ def edges_label(edges: list[Edge]) -> str:
     (edge,) = edges
     words = [port for port in (edge.source_port, edge.target_port) if port in NEURON_PORTS]
     words += ["f(x)"] if edge.function else []
-    words += [f"{edge.synapse.tau * 1000:.3g} ms"] if edge.synapse else []
+    if edge.synapse:
+        tau = smoothing_time(edge.synapse)
+        words.append(f"{tau * 1000:.3g} ms" if tau else "filter")
     words += [f"+{edge.steps} step{'s' * (edge.steps > 1)}"] if edge.steps else []
     return "\n".join(words)
 

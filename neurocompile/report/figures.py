@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -11,12 +12,18 @@ from neurocompile.files import replacing
 
 DPI = 110
 MOST_PIXELS = 6000  # along the longer side
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.formatter.limits": (-3, 6),  # Longer labels would leave the margin.
+}
 
 
 @contextmanager
 def figure_for(path: Path, width: float, height: float) -> Iterator[Figure]:
     """A figure of that size in inches, which is saved if the block succeeds."""
-    with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 9}):
+    with rc_context(STYLE):
         figure = Figure(figsize=(width, height))
         yield figure
         with replacing(path) as scratch:

@@ -6,16 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 from neurocompile.errors import Error
+from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import LIF, Discrete
 from neurocompile.ir.nodes import Lti, NeuronGroup, Population
-from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.values import Uniform
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.pipeline import pipeline, stages
 from neurocompile.passes.realise_filters import realise_filters
 from neurocompile.passes.sample_tuning import completed, sample_tuning
 from neurocompile.runtime.program import Program
+from neurocompile.runtime.scoring import smoothing_time
 from neurocompile.target import Context
 
 
@@ -77,11 +78,8 @@ class Realised:
 
 
 def time_constants(declared: Graph, compensated: Graph, realised: Graph) -> list[TimeConstant]:
-    asked = {edge.origin: edge.synapse.tau for edge in declared.edges if edge.synapse}
-    blocks = declared.all(Lti)  # A mix of synapses has no one time constant.
-    asked |= {
-        block.origin: block.synapse.tau for block in blocks if isinstance(block.synapse, Synapse)
-    }
+    parts: list[Edge | Lti] = [*declared.edges, *declared.all(Lti)]
+    asked = {part.origin: tau for part in parts if (tau := smoothing_time(part.synapse))}
     found = []
     for wanted, held in zip(compensated.edges, realised.edges, strict=True):
         is_guard = getattr(compensated[wanted.target], "limits", None) is not None

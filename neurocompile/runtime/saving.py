@@ -20,6 +20,7 @@ from neurocompile.passes.freeze_functions import freeze_functions
 from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
+from neurocompile.runtime.sources import holds_nir
 from neurocompile.target import Context
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -56,7 +57,7 @@ def load(path: FilePath, functions: Functions | None = None) -> Graph | Program:
         raise FileError("functions must be given by name.\nPass functions={name: function}.")
     if not isinstance(path, str | os.PathLike):
         raise FileError(f"cannot load {path!r}.\nPass a path.")
-    if is_nir(path):
+    if holds_nir(path):
         return import_nir(path)
     graph = read_graph(path, "graph", functions or {})
     if graph is None:

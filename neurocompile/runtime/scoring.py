@@ -8,7 +8,7 @@ from neurocompile.errors import ModelError
 from neurocompile.ir.graph import Graph, upstream
 from neurocompile.ir.nodes import Host, Input, Probe, Sum
 from neurocompile.ir.stateful import Stateful, direct_source, records_bits
-from neurocompile.ir.synapses import Lowpass
+from neurocompile.ir.synapses import Filter, Lowpass, Synapse
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.drop_neurons import needs_neurons
 from neurocompile.passes.prune_dead import prune_dead
@@ -98,7 +98,13 @@ def exact_score(keys: list[str], run: Result, wanted: Result, yardstick: str) ->
 
 def needs_smoothing(graph: Graph, probe: Probe) -> bool:
     synapses = [edge.synapse for edge in graph.edges_into(probe.name)]
-    return any(synapse is None or synapse.tau < SMOOTHING.tau for synapse in synapses)
+    return any((smoothing_time(synapse) or 0) < SMOOTHING.tau for synapse in synapses)
+
+
+def smoothing_time(synapse: object) -> float | None:
+    """None for what has no time constant: a mix, taps, or a filter that does not smooth."""
+    smooths = synapse.is_smoothing if isinstance(synapse, Filter) else True
+    return synapse.tau if isinstance(synapse, Synapse) and smooths else None
 
 
 def watches_neurons(graph: Graph, probe: Probe) -> bool:

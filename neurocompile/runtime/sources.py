@@ -10,6 +10,7 @@ from neurocompile.frontends.model import Model
 from neurocompile.frontends.nir import NIR_OPTIONS, import_nir, is_nir
 from neurocompile.frontends.script import is_nengo, model_from_script
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.hdf5 import open_hdf5
 from neurocompile.runtime.program import Program
 
 # Also a nengo.Network or a nir.NIRGraph, whose packages are imported only by those who use them.
@@ -32,7 +33,7 @@ def open_model(
     if parameters:
         raise ModelError(f"'{model}' has no parameters.\nOnly a script with a build() has them.")
     given = {name: value for name, value in (options or {}).items() if name in NIR_OPTIONS}
-    if is_nir(model):
+    if holds_nir(model):
         return import_nir(model, **given)
     if is_nengo(model) and set(given) <= {"dt"}:
         from neurocompile.frontends.nengo import import_nengo
@@ -53,6 +54,14 @@ def open_model(
         f"a {type(model).__name__} is not a model.\n"
         "Pass an nc.Model, a Nengo network, a NIR graph, a script or a saved file."
     )
+
+
+def holds_nir(model: Source) -> bool:
+    """NIR files are HDF5, and some are named so."""
+    if is_nir(model) or not isinstance(model, str | os.PathLike):
+        return is_nir(model)
+    with open_hdf5(model) as file:
+        return "node" in file and "t" not in file
 
 
 def after_import(options: Mapping[str, Any]) -> dict[str, Any]:

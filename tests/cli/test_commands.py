@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import neurocompile as nc
 from neurocompile.cli import main
 from neurocompile.runtime.program import Program
 
@@ -228,3 +229,20 @@ def test_the_delay_network_on_taxi_counts(facts):
     answer = facts("run -t loihi --rate 50 -o out.csv --plot out.png", DELAY, "-i", f"u={TAXI}")
     assert answer["report"]["cores"] >= 2 and answer["scores"][0]["nrmse"] < 0.05
     assert len(Path("out.csv").read_text().splitlines()) == 1 + 206_400
+
+
+def test_a_nir_file_may_be_named_as_hdf5(facts):
+    facts("compile m.py -o m.nir")
+    Path("m.h5").write_bytes(Path("m.nir").read_bytes())
+    assert facts("inspect m.h5")["edges"] == facts("inspect m.nir")["edges"] != []
+    assert nc.load("m.h5").dt == nc.compile("m.h5", dt=0.001).graph.dt
+
+
+@pytest.mark.parametrize(
+    "synapse", ["[0.02, 0], [0.02, 1]", "[1], [1, 0]", "[0.5, -0.5, 0], [1], analog=False"]
+)
+def test_a_filter_with_no_time_constant_is_scored_and_reported(facts, synapse):
+    Path("m.py").write_text(SCRIPT.replace("synapse=0.02", f"synapse=nc.Filter({synapse})"))
+    answer = facts("run m.py --time 0.3 --report m.html")
+    assert "20 ms filter" in answer["scores"][0]["remark"]
+    assert ">filter<" in Path("m.html").read_text("utf-8")
