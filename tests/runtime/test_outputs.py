@@ -79,6 +79,16 @@ def test_an_export_is_replaced_whole_and_keeps_what_the_user_added(tmp_path):
     assert list(tmp_path.iterdir()) == [folder]
 
 
+def test_an_edited_export_is_never_written_over(tmp_path):
+    outputs.write_folder(tmp_path, exporting("ours"))
+    (tmp_path / "run.py").write_text("mine")
+    with pytest.raises(nc.FileError, match=r"its run\.py has been edited"):
+        outputs.write_folder(tmp_path, exporting("ours"))
+    (tmp_path / "run.py").rename(tmp_path / "mine.py")
+    outputs.write_folder(tmp_path, exporting("ours"))
+    assert [(tmp_path / name).read_text() for name in ("run.py", "mine.py")] == ["ours", "mine"]
+
+
 def test_another_folder_is_never_written_over(tmp_path):
     (tmp_path / "run.py").write_text("mine")
     with pytest.raises(nc.FileError, match="not an earlier export"):
