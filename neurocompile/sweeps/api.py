@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from neurocompile.errors import InputError, RunError
 from neurocompile.files import FilePath
-from neurocompile.sweeps.folder import Folder, columns_of
+from neurocompile.sweeps.folder import CONTENTS, Folder, columns_of
 from neurocompile.sweeps.grid import SEED, TARGET, Point, Row, grid_of
 from neurocompile.sweeps.study import Hook, Plan, Study, is_path
 
@@ -53,9 +54,10 @@ def sweep(
         raise InputError("inputs or folder is of the wrong kind.\nPass {name: data}, and a path.")
     points = grid_of(parameters, options, targets, seeds)
     plan = Plan(model, metrics, experiment, dict(inputs or {}), duration, rate, ideal)
-    study = Study.of(plan, [attach] if is_path(attach) else attach)
+    written = [] if folder is None else [Path(folder).resolve() / name for name in CONTENTS]
+    study = Study.of(plan, [attach] if is_path(attach) else attach, written)
     digest = study.digest()
-    with study.opened() as opened:
+    with study.opened(points[0]) as opened:
         opened.check(points[0].parameters)
     with ExitStack() as stack:
         place = stack.enter_context(tempfile.TemporaryDirectory()) if folder is None else folder

@@ -10,13 +10,13 @@ from neurocompile.runtime.outputs import csv_line
 from neurocompile.sweeps.grid import MESSAGE, STATUS, Cell, Row
 from neurocompile.sweeps.work import DONE
 
-TABLE, PLOT, POINTS = "results.csv", "plot.png", "points"
+TABLE, PLOT, POINTS = CONTENTS = ("results.csv", "plot.png", "points")
 
 
 class Folder:
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path).absolute()  # Workers in threads of ours change the working folder.
-        self.table, self.plot, self._points = (self.path / name for name in (TABLE, PLOT, POINTS))
+        self.table, self.plot, self._points = (self.path / name for name in CONTENTS)
         if not self._points.is_dir() and (self.table.exists() or self.plot.exists()):
             raise FileError(
                 f"cannot write '{path}': it has a {TABLE} or a {PLOT} that no sweep wrote.\n"

@@ -37,6 +37,10 @@ class Point:
         cells = {name: as_cell(value) for name, value in (self.parameters | self.options).items()}
         return cells | {TARGET: self.target, SEED: self.seed}
 
+    @property
+    def given_seed(self) -> dict[str, int]:
+        return {} if self.seed is None else {SEED: self.seed}
+
     def key(self, study: str) -> str:
         """Its name in the folder: the same in any grid of the same study."""
         settings = [sorted(named.items()) for named in (self.parameters, self.options)]

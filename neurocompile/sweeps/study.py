@@ -14,6 +14,7 @@ from typing import Any
 
 from neurocompile.errors import InputError, ModelError
 from neurocompile.frontends.script import is_nengo, running
+from neurocompile.sweeps.grid import Point
 from neurocompile.sweeps.shipping import Luggage, digest_of, forgetting, neighbours_of, pickled
 
 Hook = Callable[..., Any]
@@ -75,13 +76,14 @@ class Study:
     luggage: Luggage | None = None  # None where workers see our files
 
     @classmethod
-    def of(cls, plan: Plan, attached: Iterable[Any]) -> "Study":
+    def of(cls, plan: Plan, attached: Iterable[Any], written: list[Path]) -> "Study":
+        """What the sweep itself has `written` is no part of an attached folder."""
         for name in ("metrics", "experiment"):
             if not (getattr(plan, name) is None or callable(getattr(plan, name))):
                 raise InputError(f"{name} cannot be called.\nPass a function that gives a dict.")
         given: dict[Any, Any] = {None: plan.model, **dict(sorted(plan.inputs.items()))}
         paths = {name: Path(item).resolve() for name, item in given.items() if is_path(item)}
-        files = [*paths.values(), *(file for item in attached for file in files_in(item))]
+        files = [*paths.values(), *(file for item in attached for file in files_in(item, written))]
         if is_script(script := paths.get(None)) and script and script.is_file():
             files += neighbours_of(script)
         inputs = {name: item for name, item in plan.inputs.items() if name not in paths}
@@ -98,7 +100,7 @@ class Study:
         return replace(self, luggage=Luggage.of(self.files))
 
     @contextmanager
-    def opened(self) -> Iterator[Plan]:
+    def opened(self, point: Point) -> Iterator[Plan]:
         """The plan with its files at hand, and with what a fresh run of its script defines."""
         with ExitStack() as stack:
             locate = stack.enter_context(self.luggage.unpacked()) if self.luggage else Path
@@ -109,14 +111,18 @@ class Study:
             plan = replace(plan, model=model, inputs=plan.inputs | paths)
             if is_script(model):
                 stack.enter_context(running(model))
-                plan = with_script(plan, runpy.run_path(str(model), run_name=model.stem))
+                plan = with_script(plan, runpy.run_path(str(model), run_name=model.stem), point)
             yield plan
 
 
-def with_script(plan: Plan, names: Mapping[str, Any]) -> Plan:
+def with_script(plan: Plan, names: Mapping[str, Any], point: Point) -> Plan:
     """Functions that the caller passed take the place of the script's."""
     found = {key: value for key, value in names.items() if callable(value)}
-    plan = replace(plan, model=found.get("build", names.get("model")))
+    model, build = names.get("model"), found.get("build")
+    # As in a plain run, a script's `model` stands unless there is something to tell its `build`.
+    if build and (model is None or taken_by(build, point.parameters, **point.given_seed)):
+        model = build
+    plan = replace(plan, model=model)
     if is_nengo(plan.model):
         from neurocompile.frontends.nengo.names import label_after
 
@@ -134,9 +140,10 @@ def is_script(item: Any) -> bool:
     return isinstance(item, Path) and item.suffix.lower() == ".py"
 
 
-def files_in(item: Any) -> list[Path]:
+def files_in(item: Any, but: list[Path]) -> list[Path]:
     if not is_path(item):
         raise InputError(f"cannot attach {item!r}.\nPass a list of paths.")
     path = Path(item).resolve()
     inside = (file for file in path.rglob("*") if file.is_file() and file.suffix != ".pyc")
+    inside = (file for file in inside if not any(map(file.is_relative_to, but)))
     return sorted(inside) if path.is_dir() else [path]

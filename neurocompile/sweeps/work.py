@@ -39,7 +39,7 @@ def work(study: Study, point: Point) -> Row:
         random.seed(point.seed or 0)
         np.random.seed((point.seed or 0) % 2**32)
         try:
-            with study.opened() as plan:
+            with study.opened(point) as plan:
                 return {STATUS: DONE} | measured(plan, point)
         except (Exception, SystemExit) as error:
             return failure(str(error) if isinstance(error, Error) else repr(error))
@@ -58,8 +58,7 @@ def measured(plan: Plan, point: Point) -> Row:
             raise ModelError("the experiment takes a program, and there is no model.\nDefine one.")
         model = plan.model
         if plan.build:
-            seed = {} if point.seed is None else {SEED: point.seed}
-            model = plan.build(**taken_by(plan.build, point.parameters, **seed))
+            model = plan.build(**taken_by(plan.build, point.parameters, **point.given_seed))
         given: dict[str, Any] = {"seed": point.seed, "inputs": plan.inputs, "rate": plan.rate}
         given |= {"cache": False, **point.options}  # Each point is compiled only once.
         compiled = compile(model, point.target, **given)

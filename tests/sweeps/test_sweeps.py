@@ -96,6 +96,17 @@ def test_only_what_is_new_or_has_changed_is_run(threads, folder):
         assert reused(20) == 0
 
 
+def test_a_sweep_resumes_inside_an_attached_folder(threads):
+    given = threads | {"attach": ".", "folder": "out"}
+    assert [nc.sweep("m.py", **given).attrs["reused"] for _ in range(2)] == [0, 1]
+
+
+def test_a_script_with_a_model_and_a_build_means_what_it_does_in_a_run(threads, folder):
+    (folder / "m.py").write_text(f"{SCRIPT}\nmodel = build(neurons=25)\n")
+    assert nc.sweep("m.py", seeds=2, **threads).total_neurons.tolist() == [25, 25]
+    assert nc.sweep("m.py", {"neurons": 30}, **threads).total_neurons.tolist() == [30]
+
+
 def test_functions_take_the_place_of_a_script_and_an_experiment_that_of_a_run(threads):
     def build(gain):
         model = nc.Model()
