@@ -188,6 +188,24 @@ def test_a_function_of_the_host_can_be_left_as_a_marked_input(tmp_path):
     np.testing.assert_allclose(results["out"], expected["out"], rtol=0, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("U[1],u[0]\n0.2,0.1", None),
+        (",a,b\n0,0.1,0.2", None),
+        ("Time (ms),a\n0,0.1", "column of times"),
+        ("a,b\n0,1,0,2", "columns of its header"),
+    ],
+)
+def test_the_script_reads_a_header_as_a_run_does(tmp_path, text, fault):
+    Brian2().export(relay(2), tmp_path)
+    (tmp_path / "u.csv").write_text(text)
+    if fault:
+        assert fault in run_script(tmp_path, "-i", "u=u.csv").stderr
+    else:
+        assert results_of(tmp_path, "-i", "u=u.csv")["out"].tolist() == [[0.2, 0.4]]
+
+
 def test_an_endless_signal_is_stored_for_a_while_and_a_constant_for_good(tmp_path):
     sine = Sine(np.ones(1), np.ones(1), np.zeros(1))
     Brian2(seconds=0.25).export(relay(2, signal=sine), tmp_path)

@@ -8,8 +8,10 @@ from their spikes to another, and transforms and filters act on those few values
 """
 
 import argparse
+import csv
 import json
 import os
+import re
 import tempfile
 import zipfile
 from functools import cache
@@ -94,6 +96,13 @@ def with_stored_inputs(given: dict, data: dict) -> dict:
     return inputs
 
 
+# Headers of columns that hold no values.
+TIMES = (
+    r"(t|times?|timestamp|elapsed)(\s*[(\[]\D+[)\]]|[ _/]*([mun]?s|secs?|seconds|min))?|seconds|ms"
+)
+NOT_DATA = r"|index|unnamed: \d+|date|datetime"
+
+
 def read_inputs(assignments: list[str]) -> dict:
     given = {}
     for assignment in assignments:
@@ -101,25 +110,32 @@ def read_inputs(assignments: list[str]) -> dict:
         name = max(named, key=len, default=assignment.partition("=")[0])
         path = Path(assignment[len(name) + 1 :])
         try:
-            rows = read_csv(path) if path.suffix.lower() == ".csv" else np.load(path)
+            rows = read_csv(path, name) if path.suffix.lower() == ".csv" else np.load(path)
             given[name] = np.asarray(rows).astype(float, casting="same_kind")
-        except (OSError, EOFError, TypeError, ValueError) as error:
+        except (OSError, EOFError, TypeError, ValueError, csv.Error) as error:
             raise ValueError(f"cannot read {str(path)!r} as rows of numbers: {error}") from error
     return given
 
 
-def read_csv(path: Path) -> np.ndarray:
-    """Numbers between commas, under a header if there is one."""
-    lines = path.read_text("utf-8-sig").strip().splitlines() or [""]
+def read_csv(path: Path, name: str) -> np.ndarray:
+    """Numbers between commas. A header may name the columns: u[0], u[1], ... for the input u."""
+    lines, columns = path.read_text("utf-8-sig").strip().splitlines() or [""], None
     try:
         np.array(lines[0].replace('"', "").split(","), float)
     except ValueError:
-        header = [cell.strip(' "').lower() for cell in lines.pop(0).split(",")]
-        if {"t", "time", "seconds"}.intersection(header):
+        header = [cell.strip().lower() for cell in next(csv.reader([lines.pop(0)]), [])]
+        if any(re.fullmatch(TIMES, cell) and cell != name.lower() for cell in header):
             raise ValueError("it has a column of times. Give only values, a row a step") from None
+        columns = [i for i, cell in enumerate(header) if not re.fullmatch(NOT_DATA, cell)]
+        indexed = [f"{name.lower()}[{index}]" for index in range(INPUTS.get(name, 1))]
+        for wanted in ([name.lower()], indexed):
+            if len(wanted) == len(indexed) and all(header.count(cell) == 1 for cell in wanted):
+                columns = [header.index(cell) for cell in wanted]
+        if any(len(row) not in (0, len(header)) for row in csv.reader(lines)):
+            raise ValueError("its rows do not all have the columns of its header") from None
     if not lines or not all(line.strip() for line in lines):
         raise ValueError("it has no rows, or an empty one")
-    return np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, ndmin=2)
+    return np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, usecols=columns, ndmin=2)
 
 
 def count_steps(seconds: float | None, given: dict, inputs: dict, checks: dict) -> int:
