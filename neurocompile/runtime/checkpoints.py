@@ -1,7 +1,7 @@
 """The checkpoint file: a stepper's state, that of its host functions, and whose they are."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
@@ -11,9 +11,11 @@ from scipy.sparse import csr_array
 from neurocompile.errors import FileError, InputError, RunError
 from neurocompile.files import FilePath
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import Host
+from neurocompile.ir.nodes import Host, Input, Node
 from neurocompile.ir.records import stored_fields
+from neurocompile.ir.signals import FunctionOfTime
 from neurocompile.ir.storage import read_records, write_records
+from neurocompile.ir.streams import Stream
 
 # These tell where a part came from, or may be code, which a file holds in another form.
 IMMATERIAL = {"origin", "origins", "notes", "signal", "function"}
@@ -26,6 +28,7 @@ class Progress:
     run: str  # its file of results bears the same mark
     is_finished: bool
     recording: str = ""  # that file's name, which is compared and never opened
+    changed: tuple[str, ...] = ()  # the functions that changed, and have no state() to tell how
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,45 +55,74 @@ class Checkpoint:
         write_records(path, {name: part for name, part in vars(self).items() if part is not None})
 
 
-def host_states(circuit: Graph) -> dict[str, Any]:
-    """What the host functions that have a method `state` keep for themselves."""
-    states = {}
+def functions_of(circuit: Graph) -> Iterator[tuple[Node, Any]]:
+    """Each host function and function of time, as the object that holds any state of its own."""
     for host in circuit.all(Host):
-        if keeps_state(host):
-            states[host.name] = call(host, "state")
-            if not is_plain(states[host.name]):
+        yield host, unwrapped(host.call)
+    for port in circuit.all(Input):
+        # A stream begins afresh in each run, and is played up to the checkpoint.
+        if isinstance(port.signal, FunctionOfTime) and not isinstance(port.signal, Stream):
+            yield port, unwrapped(port.signal.call)
+
+
+def unwrapped(function: Any) -> Any:
+    """A front end may have wrapped the user's function, and a method's state is its object's."""
+    if keeps_state(owner := getattr(function, "__self__", None)):
+        return owner
+    is_wrapper = type(function).__module__.startswith("neurocompile.")
+    if is_wrapper and hasattr(function, "function") and not keeps_state(function):
+        return unwrapped(function.function)
+    return function
+
+
+def host_states(circuit: Graph) -> dict[str, Any]:
+    """What the functions that have a method `state` keep for themselves."""
+    states = {}
+    for node, function in functions_of(circuit):
+        if keeps_state(function):
+            states[node.name] = call(node, function, "state")
+            if not is_plain(states[node.name]):
                 raise RunError(
-                    f"{host.origin}: its state() gave something that a file cannot hold.\n"
+                    f"{node.origin}: its state() gave something that a file cannot hold.\n"
                     "Give numbers, text and arrays of numbers, in lists or dictionaries by name."
                 )
     return states
 
 
 def restore_hosts(circuit: Graph, states: Mapping[str, Any]) -> None:
-    for host in circuit.all(Host):
-        if keeps_state(host) and host.name in states:
-            call(host, "restore", states[host.name])
+    for node, function in functions_of(circuit):
+        if keeps_state(function) and node.name in states:
+            call(node, function, "restore", states[node.name])
 
 
-def require_restorable(circuit: Graph) -> None:
-    for host in circuit.all(Host):
-        if hasattr(host.call, "reset") and not keeps_state(host):
+def require_restorable(circuit: Graph, changed: Collection[str] = ()) -> None:
+    """`changed` names the functions that were seen to change what they hold."""
+    for node, function in functions_of(circuit):
+        if keeps_state(function):
+            continue
+        if isinstance(node, Host) and hasattr(node.call, "reset"):
             raise InputError(
-                f"{host.origin} has a reset(), and so a state that a checkpoint would miss.\n"
+                f"{node.origin} has a reset(), and so a state that a checkpoint would miss.\n"
                 "Give its function the methods state() and restore(state)."
+            )
+        if node.name in changed:
+            raise InputError(
+                f"{node.origin} changed its own variables as it ran, and the checkpoint lacks them."
+                "\nMake it an object with the methods state() and restore(state). If those "
+                "variables affect what it gives, start afresh."
             )
 
 
-def keeps_state(host: Host) -> bool:
-    return all(callable(getattr(host.call, name, None)) for name in ("state", "restore"))
+def keeps_state(function: Any) -> bool:
+    return all(callable(getattr(function, name, None)) for name in ("state", "restore"))
 
 
-def call(host: Host, method: str, *arguments: Any) -> Any:
+def call(node: Node, function: Any, method: str, *arguments: Any) -> Any:
     try:
-        return getattr(host.call, method)(*arguments)
+        return getattr(function, method)(*arguments)
     except Exception as error:
         raise RunError(
-            f"{host.origin}: its {method}() failed ({type(error).__name__}: {error}).\n"
+            f"{node.origin}: its {method}() failed ({type(error).__name__}: {error}).\n"
             "restore(state) must take what state() gave, with tuples in place of lists."
         ) from error
 

@@ -12,6 +12,7 @@ from neurocompile.files import FilePath
 from neurocompile.ir.signals import Signal
 from neurocompile.runtime import keepers
 from neurocompile.runtime.checkpoints import Checkpoint, Progress, require_restorable
+from neurocompile.runtime.hidden_state import fingerprints
 from neurocompile.runtime.interrupts import Brake, Interrupted
 from neurocompile.runtime.outputs import WRITERS, require_writable
 from neurocompile.runtime.result import Result
@@ -92,6 +93,7 @@ class Running:
         self._is_worth_keeping = keeping.checkpoint is not None
         if keeping.checkpoint is not None:
             require_restorable(stepper.circuit)
+            self._fresh = fingerprints(stepper.circuit)
         earlier = self._resume() if keeping.resume else None
         self._earlier = stepper.blank() if earlier is None else earlier
         blank = replace(stepper.blank(), first_step=self._earlier.first_step)
@@ -110,6 +112,7 @@ class Running:
             )
         if checkpoint.progress is None:
             return None
+        require_restorable(self._stepper.circuit, checkpoint.progress.changed)
         self._name = checkpoint.progress.run
         earlier = keepers.recorded_by(self._name, recording, self._stepper.step)
         if (
@@ -168,7 +171,9 @@ class Running:
         """The probes go first, so that they never end before the checkpoint does."""
         self._keeper.secure()
         if self._keeping.checkpoint is not None and (recording := self._keeping.recording):
-            progress = Progress(self._name, is_finished, recording.name)
+            now = fingerprints(self._stepper.circuit)
+            changed = tuple(name for name in now if now[name] != self._fresh.get(name))
+            progress = Progress(self._name, is_finished, recording.name, changed)
             replace(self._stepper.checkpoint(), progress=progress).write(self._keeping.checkpoint)
 
     def _finish(self) -> Result:

@@ -21,11 +21,10 @@ import neurocompile as nc
 
 def build(signal_at=None, number=2):
     def trip(t, x):
-        if signal_at and t > signal_at and not sent:
-            sent.append(os.kill(os.getpid(), number))
+        if signal_at and 0.0005 < t - signal_at < 0.0015:
+            os.kill(os.getpid(), number)
         return x
 
-    sent = []
     model = nc.Model()
     cells = model.population("cells", 40)
     model.connect(model.input("u", 1, nc.signals.noise(high=5.0, rms=0.3)), cells)
@@ -185,6 +184,50 @@ def test_a_host_function_resumes_with_its_random_state_or_is_refused():
     assert_same(result, walking(Walk()).run(steps=90))
     with pytest.raises(nc.InputError, match=r"host 'walk'.*\n.*state\(\)"):
         walking(Walk()).run(steps=40, checkpoint="other.h5")
+
+
+class Leak:
+    level = 0.0
+
+    def step(self, t, x=1.0):
+        self.level += 0.01 * (np.sum(x) - self.level)
+        return self.level
+
+
+class SavedLeak(Leak):
+    def state(self):
+        return self.level
+
+    def restore(self, state):
+        self.level = state
+
+
+def drawing():
+    random = np.random.default_rng(0)
+    return lambda t, x=None: random.uniform(-0.5, 0.5)
+
+
+@pytest.mark.parametrize("size_in", [0, 1])
+def test_a_nengo_node_resumes_with_its_state_or_is_refused(size_in):
+    nengo = pytest.importorskip("nengo")
+
+    def resumed(make):
+        results = []
+        for steps, keeping in ((9, {}), (4, {"checkpoint": "run.h5"}), (9, {"resume": True})):
+            with nengo.Network() as network:
+                node = nengo.Node(make(), size_in=size_in, size_out=1, label="plant")
+                if size_in:
+                    nengo.Connection(nengo.Node(0.5), node)
+                nengo.Probe(node)
+            keeping = keeping and keeping | {"checkpoint": "run.h5"}
+            results.append(nc.compile(network).run(steps=steps, **keeping))
+        return results[::2]
+
+    assert_same(*resumed(lambda: SavedLeak().step))
+    assert_same(*resumed(lambda: lambda t, x=0: np.sin(t) + x))
+    for make_function in (lambda: Leak().step, drawing):
+        with pytest.raises(nc.InputError, match=r"'plant'.* changed its own variables"):
+            resumed(make_function)
 
 
 def test_ctrl_c_keeps_the_steps_so_far(plain):
