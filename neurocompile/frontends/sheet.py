@@ -2,6 +2,7 @@
 
 import io
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,10 +52,16 @@ class Sheet:
 
 def read_sheet(path: Path, name: str) -> Sheet:
     # Numbers are ASCII in every 8-bit encoding, so a stray byte can only spoil a label.
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    text = path.read_text(encoding=encoding_of(path), errors="replace")
     if "\0" in text:
         raise FileError("it is not UTF-8 text.\nSave it as 'CSV UTF-8'.")
     return sheet_of(text, name)
+
+
+def encoding_of(path: Path) -> str:
+    """Excel's "Unicode text" and PowerShell's output are UTF-16, with a byte-order mark."""
+    with path.open("rb") as file:
+        return "utf-16" if file.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig"
 
 
 def sheet_of(text: str, name: str) -> Sheet:

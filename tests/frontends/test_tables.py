@@ -39,6 +39,7 @@ WITH_SECONDS = {
     "an index": ",t,x\n0,0,1.5\n1,0.5,-2\n2,1.25,1234.25\n",
     "other columns": "v,U,t,note\n7,1.5,0,a\n,-2,0.5,\n9,1234.25,1.25,b\n",
     "a label in Latin-1": "t,°C\n0,1.5\n0.5,-2\n1.25,1234.25\n".encode("latin-1"),
+    "UTF-16": "t\tu\r\n0\t1,5\r\n0,5\t-2\r\n1,25\t1234,25\r\n".encode("utf-16"),
 }
 
 
@@ -94,7 +95,7 @@ def test_any_other_table_plays_at_the_rate(read, content):
         ("t,u\n", "no numbers"),
         ("", "no numbers"),
         ('t,u\n0,"1\n', "damaged"),
-        ("t,u\n0,1\n".encode("utf-16"), "not UTF-8"),
+        ("t,u\n0,1\n".encode("utf-16-le"), "not UTF-8"),
         (None, "No such file"),
     ],
 )
