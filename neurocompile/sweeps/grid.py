@@ -84,7 +84,7 @@ def grid_of(parameters: Any, options: Any, targets: Any, seeds: Any) -> list[Poi
 def options_of(targets: list[Any], options: dict[str, list[Any]]) -> dict[Any, dict[str, Any]]:
     if targets == [None]:
         return {None: options}
-    shared = {name: v for name, v in options.items() if name in ("fidelity", *NIR_OPTIONS)}
+    shared = {name: v for name, v in options.items() if name in ("fidelity", "cache", *NIR_OPTIONS)}
     own = options_by_target(targets, {n: v for n, v in options.items() if n not in shared})
     for target, axes in own.items():
         for chosen in combinations({"fidelity": shared.get("fidelity", ["intent"])} | axes):

@@ -96,6 +96,11 @@ def test_only_what_is_new_or_has_changed_is_run(threads, folder):
         assert reused(20) == 0
 
 
+def test_every_target_takes_the_option_of_the_cache():
+    points = grid_of(None, {"cache": False}, ["ideal", "loihi"], None)
+    assert [point.options for point in points] == [{"cache": False}] * 2
+
+
 def test_a_sweep_resumes_inside_an_attached_folder(threads):
     given = threads | {"attach": ".", "folder": "out"}
     assert [nc.sweep("m.py", **given).attrs["reused"] for _ in range(2)] == [0, 1]
