@@ -4,6 +4,8 @@ What they decode from the ideal neurons becomes the edge's function, which is th
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from neurocompile.target import Context, Traits
 SOLVER_ERROR = 0.05
 MOST_POINTS, CAUTIOUS_RIDGE = 1500, 0.1
 ROUNDED = 0.9  # A gain that keeps less than this share was cut.
+KEPT_SETS = 4  # of points
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +34,22 @@ class Decoded(Function):
 
     def at(self, points: Array) -> Array:
         return super().at(points) if self.call is None else self.call(points)
+
+
+class ReadOut:
+    """What all of a population's decoders give. Its edges ask in turn, about the same points."""
+
+    def __init__(self, neuron: Neuron, built: Built, per_hz: Array) -> None:
+        self._neuron, self._built, self._per_hz = neuron, built, per_hz
+        self._known = lru_cache(maxsize=KEPT_SETS)(self._decode)
+
+    def at(self, points: Array) -> Array:
+        return self._known(points.astype(float).tobytes())
+
+    def _decode(self, points: bytes) -> Array:
+        encoders = self._built.encoders
+        values = np.frombuffer(points).reshape(-1, encoders.shape[1])
+        return self._neuron.rates(values @ encoders.T + self._built.bias) @ self._per_hz
 
 
 def redo_decoders(graph: Graph, context: Context) -> Graph:
@@ -91,21 +110,21 @@ def redone_edges(graph: Graph, population: Population, traits: Traits) -> dict[E
             edge: replace(edge, decoders=worth[:, None] * own + ridge(real, lost @ own, noise))
             for edge, own in given.items()
         }
-    return {edge: as_function(edge, population, dt) for edge in given}
+    read_out = ReadOut(neuron, built, dt * np.hstack(list(given.values())))
+    ends = accumulate((own.shape[1] for own in given.values()), initial=0)
+    return {
+        edge: as_function(edge, population, read_out, slice(*columns))
+        for edge, columns in zip(given, pairwise(ends), strict=True)
+    }
 
 
-def as_function(edge: Edge, population: Population, dt: float) -> Edge:
-    built, decoders = population.built, edge.decoders
-    assert built is not None and decoders is not None
-
+def as_function(edge: Edge, population: Population, read_out: ReadOut, columns: slice) -> Edge:
     def decoded(values: Array) -> Array:
-        return (
-            population.tuning.neuron.rates(values @ built.encoders.T + built.bias) @ decoders * dt
-        )
+        return read_out.at(values)[:, columns].copy()
 
     if edge.function is None:
         values = (population.radius or 1.0) * ball_points(population.dimensions)
         if np.linalg.norm(decoded(values) - values) < SOLVER_ERROR * np.linalg.norm(values):
             return replace(edge, decoders=None)
-    function = Decoded(origin=edge.origin, size=decoders.shape[1], call=decoded)
+    function = Decoded(origin=edge.origin, size=columns.stop - columns.start, call=decoded)
     return replace(edge, decoders=None, function=function, argument=identity(population.dimensions))
