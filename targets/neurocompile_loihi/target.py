@@ -17,6 +17,7 @@ from .device import LoihiDevice
 from .engine import Engine, Readout
 from .fast_engine import FastEngine
 from .image import Decoding, Image, Start
+from .inhibition import cut_inhibition
 from .layer import FrozenLayer, LayerCores, LearningLayer
 from .lowering import Lowering
 from .mapping import map_network
@@ -31,7 +32,7 @@ class Loihi(Target):
     """`engine="nengo-loihi"` runs the cores on that package's emulator. `chips` is a budget."""
 
     records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane, Start, Lesson)
-    passes = (make_up_for_rates, expand_adaptation, widen_learned, align_layers)
+    passes = (make_up_for_rates, cut_inhibition, expand_adaptation, widen_learned, align_layers)
 
     def __init__(self, engine: str = "fast", chips: int | None = None) -> None:
         self.engine = one_of("engine", engine, ("fast", "nengo-loihi"))
