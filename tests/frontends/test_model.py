@@ -70,7 +70,7 @@ BAD_POPULATIONS = [
     {"neurons": 1e3},
     {"neurons": 10**12},
     {"dimensions": -1},
-    {"neuron": "izhikevich"},
+    {"neuron": "hodgkin-huxley"},
     {"neuron": nc.LIF},
     {"neuron": nc.LIF(tau_rc=-0.02)},
     {"neuron": nc.LIF(tau_ref=-1)},
@@ -99,7 +99,7 @@ BAD_BLOCKS = [
     {"C": [1, 2, 3]},
     {"D": [1, 2, 3]},
     {"synapse": -0.1},
-    {"synapse": nc.Alpha(0.1)},
+    {"synapse": nc.Filter((1, 0), (0.1, 1))},
 ]
 BAD_CONNECTIONS = [
     {"synapse": -0.005},
