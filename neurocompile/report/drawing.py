@@ -13,7 +13,6 @@ from matplotlib.path import Path as Curve
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import (
     NEURON_PORTS,
     Host,
@@ -104,9 +103,8 @@ def description(node: Node) -> str:
         return f"{node.neurons:,} neurons, {node.dimensions}-D"
     if isinstance(node, Lti):
         return f"LTI({len(node.A)}), {node.neurons:,} neurons"
-    if isinstance(node, Plastic):
-        return f"plastic, {node.size_in} to {node.size_out}-D"
-    sizes = dict.fromkeys(map(str, [*node.inputs.values(), *node.outputs.values()]))
+    main_ports = [*node.inputs.values()][:1] + [*node.outputs.values()][:1]
+    sizes = dict.fromkeys(map(str, main_ports))
     return f"{type(node).__name__.lower()}, {' to '.join(sizes)}-D"
 
 
