@@ -10,7 +10,7 @@ pole a, from a y that is stale by the hops of the feedback less the lead of the 
 It makes no difference whether the loop was an LTI block or was written by hand.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -20,10 +20,10 @@ from scipy.sparse import csr_array
 from neurocompile.errors import ModelError, TargetError
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, loops
-from neurocompile.ir.nodes import VALUE, NeuronGroup
+from neurocompile.ir.nodes import CURRENT, VALUE, NeuronGroup
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Function
-from neurocompile.maths.arrays import Array, Indices, consecutive
+from neurocompile.maths.arrays import Array, Indices, consecutive, used_columns
 from neurocompile.maths.lti import hold
 from neurocompile.passes import domains
 from neurocompile.passes.calibration import lead_in_loop
@@ -31,6 +31,8 @@ from neurocompile.target import Context
 
 # Couplings this small, next to the ranges that they join, are not worth a synapse.
 NEGLIGIBLE = 1e-7
+SLOW = 20  # steps of a filter, round which a refit sends only a few percent
+FAR = 3.0  # radii of input, at which a group is meant to saturate
 
 
 def compensate_loops(graph: Graph, context: Context) -> Graph:
@@ -49,10 +51,11 @@ def compensate_loops(graph: Graph, context: Context) -> Graph:
 
 def feedback_filters(graph: Graph) -> Iterator[dict[str, Lowpass]]:
     """For each loop of neuron groups, the filter that holds each member's state."""
+    switches = {group.name: switches_of(graph, group) for group in graph.all(NeuronGroup)}
 
     def is_feedback(edge: Edge) -> bool:
         is_decoded = edge.source_port == edge.target_port == VALUE
-        in_neurons = all(isinstance(graph[end], NeuronGroup) for end in (edge.source, edge.target))
+        in_neurons = edge.source in switches and switches[edge.source] == switches.get(edge.target)
         is_open = isinstance(edge.synapse, Lowpass) and not (edge.delay or edge.is_fitted)
         return is_decoded and in_neurons and is_open
 
@@ -62,6 +65,39 @@ def feedback_filters(graph: Graph) -> Iterator[dict[str, Lowpass]]:
             feedback = [e for e in graph.edges_into(name) if e.source in inside and is_feedback(e)]
             filters[name] = Lowpass(max(edge.synapse.tau for edge in feedback if edge.synapse))
         yield filters
+
+
+def switches_of(graph: Graph, group: NeuronGroup) -> set[Hashable]:
+    """What keeps it from passing its input on: a gate on its neurons, a threshold, or saturation.
+
+    A refit sends part of each member's input straight to the others, and so round any switch.
+    Groups therefore share a loop only if they switch together, or hold a slow state of their own.
+    """
+    arriving = graph.edges_into(group.name)
+    own = [e.synapse for e in arriving if e.source == group.name and e.target_port == VALUE]
+    if any(synapse and synapse.mean_delay(graph.dt) > SLOW for synapse in own):
+        return set()
+    is_bent = np.all(group.bias <= group.neuron.threshold) or any(
+        overdrives(graph, edge, group) for edge in arriving
+    )
+    gates = {(e.source, e.source_port, *used_columns(e.reads)) for e in arriving if is_gate(e)}
+    return {group.name} if is_bent else {*gates}
+
+
+def overdrives(graph: Graph, edge: Edge, group: NeuronGroup) -> bool:
+    source, domain = graph[edge.source], group.domain
+    is_linear = edge.source_port == edge.target_port == VALUE and edge.function is None
+    if not (is_linear and domain.is_ball and isinstance(source, NeuronGroup)):
+        return False
+    return bool(abs(edge.transform * source.domain.scale).max() > FAR * domain.scale.max())
+
+
+def is_gate(edge: Edge) -> bool:
+    """It moves many neurons one way. Noise has an entry for each."""
+    weights = edge.transform.data
+    is_even = np.all(weights <= 0) or np.all(weights >= 0)
+    is_shared = len(weights) > len(used_columns(edge.transform))
+    return edge.target_port == CURRENT and not edge.is_fitted and bool(is_even) and is_shared
 
 
 class Loop:

@@ -1,3 +1,4 @@
+import nengo
 import numpy as np
 import pytest
 
@@ -41,3 +42,41 @@ def test_a_feedback_synapse_shorter_than_a_step_is_refused_or_followed():
         assert "lti 'block'" in str(error)
     else:
         assert relative_error(actual, nc.compile(model, "ideal").run(1.5)["out"]) < 0.5
+
+
+def gated():
+    difference = nengo.Ensemble(100, 1)
+    nengo.Connection(nengo.Node(lambda t: 0.6 if t < 0.5 else -0.6), difference)
+    gate = nengo.Node(lambda t: t > 0.4)
+    nengo.Connection(gate, difference.neurons, transform=np.full((100, 1), -3))
+    return difference, 1
+
+
+def saturated():
+    difference = nengo.Ensemble(100, 1)
+    nengo.Connection(nengo.Node(15), difference)
+    return difference, 20
+
+
+def below_its_threshold():
+    cells = nengo.Ensemble(
+        100, 1, encoders=np.ones((100, 1)), intercepts=np.linspace(0.6, 0.9, 100)
+    )
+    nengo.Connection(nengo.Node(0.5), cells)
+    return cells, 1
+
+
+@pytest.mark.parametrize("switch", [gated, saturated, below_its_threshold])
+def test_a_refit_sends_nothing_round_a_switch(switch):
+    with nengo.Network(seed=0) as network:
+        difference, radius = switch()
+        memory = nengo.Ensemble(400, 1, radius=radius)
+        nengo.Connection(difference, memory, synapse=0.1)
+        nengo.Connection(memory, memory, synapse=0.1)
+        nengo.Connection(memory, difference, transform=-1)
+        probe = nengo.Probe(memory, synapse=0.02)
+    with nengo.Simulator(network, progress_bar=False) as own:
+        own.run(0.8)
+    with nc.Simulator(network, target="loihi", progress_bar=False) as sim:
+        sim.run(0.8)
+    assert sim.data[probe][-1] == pytest.approx(own.data[probe][-1], abs=0.08 * radius)
