@@ -25,6 +25,7 @@ def build(kind: str = "hand-specified", neurons: int = 200, seed: int = 0) -> nc
             model,
             "cells",
             STRETCH * signs * widths,
+            helpers=0,
             radius=1,
             neuron="relu",
             max_rates=100 + bias,  # J = 100 xi + bias

@@ -104,7 +104,7 @@ def readout(
 ) -> Array:
     check_window(origin, window, order, inputs, basis)
     fractions = as_numbers(origin, "delays", delays).ravel() / window
-    inside = fractions.size and np.all((fractions >= 0) & (fractions <= 1))
+    inside = fractions.size and np.all(np.abs(fractions - 0.5) <= 0.5 + 1e-9)
     require(inside, origin, "a time lies outside its window", f"Use 0 to {window:g} s")
     if bandwidth is None:
         return np.kron(np.eye(inputs), READOUTS[basis](order, fractions))

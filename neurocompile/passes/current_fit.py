@@ -22,6 +22,7 @@ PART_SIZE = 1500
 FEEDBACK_RIDGE, READOUT_RIDGE, INPUT_RIDGE = 0.003, 0.005, 0.01
 ROUNDED_RIDGE = 0.008  # for feedback whose weights the target will round
 WEAK_PATTERN = 0.1
+STILL = 1e-12  # An input that varies by less than this share of another does not vary.
 RESTING_STEPS = 4000
 
 
@@ -138,7 +139,9 @@ class Fit:
         u = np.hstack([self.through(path, self.training.u) for path in intake])
         patterns = np.hstack([x, u, np.ones((len(x), 1))])
         pins = pins_for(patterns / (np.abs(patterns).max(axis=0) + 1e-300), pinning, WEAK_PATTERN)
-        input_noise = INPUT_RIDGE * np.tile(self.training.u.std(axis=0) + 1e-300, len(intake))
+        spreads = self.training.u.std(axis=0)
+        spreads = np.where(spreads > STILL * spreads.max(), spreads, spreads.max() or 1.0)
+        input_noise = INPUT_RIDGE * np.tile(spreads, len(intake))
         spike_noise = caution * self.ridge * max(self.activities[p].max() for p in feedback) + 1e-30
         mixtures = self.encoders[:, :, None] if rows > 1 else np.eye(x.shape[1])[None]
         size = rows * mixtures.shape[2]

@@ -155,6 +155,8 @@ class Block:
         bank, weights = self.stable_weights(fit, feedback, fit.slopes(reading))
 
         state = fit.decoders(reading, self.training.x)
+        if readers:
+            self.check_readout(fit, feedback[0], state)
         changed = {
             edge: replace(
                 edge, decoders=self.decoders(edge, fit, reading) if edge.function else state
@@ -212,6 +214,16 @@ class Block:
         if len(bank) > 1:
             self.notes.append(f"takes its input through {len(bank)} filters")
         return bank, weights
+
+    def check_readout(self, fit: Fit, path: Path, decoders: Array) -> None:
+        """Currents can be right while the neurons are silent, and so tell nothing of the state."""
+        misses = fit.activities[path] @ decoders - fit.through(path, self.training.x)
+        if (residual := fit.share_of_currents(misses)) > WORST_ERROR:
+            raise TargetError(
+                f"{self.origin}: its state cannot be read from its neurons. The solve leaves a "
+                f"residual of {residual:.2g}.\nUse more neurons, encoders of both signs or "
+                "helpers, or a radius near the size of its state."
+            )
 
     def bank(self, is_needed: bool) -> list[Synapse]:
         """One low-pass synapse takes its input as it is, unless the loop is unstable."""

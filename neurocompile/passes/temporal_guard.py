@@ -34,10 +34,15 @@ def guard_of(
     """Ends a run that drives some neurons far past where the states x of training did."""
     watched = slice(None, None, -(-group.neurons // WATCHED_NEURONS))
     encoders, name = group.clusters[0].encoders[watched], inner_name(group.name, "guard")
-    peaks = np.abs(x @ encoders.T).max(axis=0)
-    peaks = np.maximum(peaks, group.gain[watched])  # the current at the radius
-    limits = Box(-OVERDRIVE * peaks, OVERDRIVE * peaks)
-    guard = Probe(name=name, origin=group.origin, size=len(peaks), limits=limits, alarm=ALARM)
+    currents = x @ encoders.T
+    low, high = currents.min(axis=0), currents.max(axis=0)
+    # Training on one side of zero says nothing of the other. The gain is the current at the radius.
+    middle = (low + high) / 2
+    reach = OVERDRIVE * np.maximum(high - middle, group.gain[watched] - np.abs(middle))
+    limits = Box(
+        np.minimum(middle - reach, OVERDRIVE * low), np.maximum(middle + reach, OVERDRIVE * high)
+    )
+    guard = Probe(name=name, origin=group.origin, size=len(low), limits=limits, alarm=ALARM)
     synapse = Lowpass(max(own.tau, GUARD_SYNAPSE.tau))
     return guard, [
         replace(edge, target=name, transform=csr_array(encoders @ edge.transform), synapse=synapse)

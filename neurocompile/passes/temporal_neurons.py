@@ -39,6 +39,11 @@ def rehearsed(
             u = signal.rows(np.arange(steps), dt, size) * np.ones(size)
         except (InputError, ValueError) as error:
             raise ModelError(f"{origin}: in its training signal, {error}") from error
+        if len(u) > 1 and not np.ptp(u, axis=0).any():
+            raise ModelError(
+                f"{origin}: its training signal is constant, and so leaves too little to solve "
+                "from.\nGive one that varies as the real input does, or leave it open."
+            )
         found = rehearsal.played(A, B, u @ np.linalg.lstsq(B, dynamics.B)[0].T, dt, settling)
         way_out = f"Give it over {(settling + FEWEST_USABLE_STEPS) * dt:.3g} s of a usual input"
     else:
