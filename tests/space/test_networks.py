@@ -129,7 +129,7 @@ def test_that_share_of_an_agents_cells_is_active(share):
         (lambda m, x, p: nc.space.binding(m, "b", p, p), "neurons is 0"),
         (lambda m, x, p: nc.space.binding(m, "b", p, np.ones(3)), "constant has shape"),
         (lambda m, x, p: nc.space.trajectory_memory(m, "t", x, PLANE, 900), "no axis of age"),
-        (lambda m, x, p: integrating([0, 0], 1, neurons=90), "too few for its 9 oscillators"),
+        (lambda m, x, p: integrating([0, 0], 1, neurons=400), "too few for its 9 oscillators"),
         (lambda m, x, p: integrating([0, 0], 0), "top_speed is 0"),
     ],
 )

@@ -17,7 +17,8 @@ from neurocompile.maths.ssp import SspSpace
 from neurocompile.maths.ssp.algebra import from_phasors, synthesis_matrix
 
 QUARTER_TURN = np.array([[0.0, -1.0], [1.0, 0.0]])
-FEWEST_NEURONS = 40  # for each oscillator
+# For each oscillator. A path integrator has seven groups, and with fewer loses its place at once.
+FEWEST_REMEMBERING, FEWEST_INTEGRATING = 40, 70
 
 # Three directions in the plane are the fewest whose cubes add up to |z|^2 z, and four the fewest
 # whose squares add up to a product with z.
@@ -65,7 +66,7 @@ def path_integrator(
     origin = origin_of("path integrator", name, space)
     count = len(space.frequencies)
     require_carries(model, origin, "velocity", velocity, space.dimensions)
-    require_network(origin, neurons, count, synapse)
+    require_network(origin, neurons, count, FEWEST_INTEGRATING, synapse)
     require_positive(origin, "top_speed", top_speed)
     first = space.phasors(space.as_points(start)).view(float).ravel()
     require(len(first) == 2 * count, origin, "its start is several points", "Give one")
@@ -148,7 +149,7 @@ def trajectory_memory(
     require(has_age, origin, "its space has no axis of age", "End its domain with (0, seconds)")
     speeds, count = spacetime.frequencies[:, -1], len(spacetime.frequencies)
     require_carries(model, origin, "position", position, spacetime.dimensions - 1)
-    require_network(origin, neurons, count, synapse)
+    require_network(origin, neurons, count, FEWEST_REMEMBERING, synapse)
     is_rate = isinstance(decay, int | float) and 0 <= decay < np.inf
     require(is_rate, origin, f"decay is {decay!r}", "Use a rate from 0 up")
 
@@ -174,9 +175,11 @@ def trajectory_memory(
     return with_pointer(model, name, phasors, spacetime)
 
 
-def require_network(origin: Origin, neurons: int, oscillators: int, synapse: float) -> None:
+def require_network(
+    origin: Origin, neurons: int, oscillators: int, each: int, synapse: float
+) -> None:
     require_count(origin, "neurons", neurons)
-    least = FEWEST_NEURONS * oscillators
+    least = each * oscillators
     fault = f"{neurons} neurons are too few for its {oscillators} oscillators"
     require(neurons >= least, origin, fault, f"Use {least:,} or more, or a smaller SSP")
     require_positive(origin, "synapse", synapse)

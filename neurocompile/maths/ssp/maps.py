@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from neurocompile.errors import InputError, ModelError
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.ssp import checks
-from neurocompile.maths.ssp.space import SspSpace
+from neurocompile.maths.ssp.space import SspSpace, as_space
 
 SMOOTHING = 1.0  # bins
 LEAST_OVERLAP = 20  # bins
@@ -21,7 +21,7 @@ class RateMaps:
     """Counts spikes by place in a domain of two axes, a piece of a run at a time."""
 
     def __init__(self, space: SspSpace, bins: int = 40) -> None:
-        if space.dimensions != 2:
+        if as_space(space).dimensions != 2:
             raise ModelError(f"the space has {space.dimensions} axes.\nRate maps need two.")
         self.space, self.bins = space, checks.whole("bins", bins, least=8, most=1000)
         self._seconds, self._counts = np.zeros(bins**2), np.zeros((bins**2, 0))

@@ -7,7 +7,7 @@ from scipy.linalg.blas import dger
 from neurocompile.errors import InputError
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.ssp import checks
-from neurocompile.maths.ssp.space import SspSpace
+from neurocompile.maths.ssp.space import SspSpace, as_space
 
 MOST_SIZE = 8193  # it keeps a square matrix
 
@@ -16,7 +16,7 @@ class Regression:
     """y = <weights, phi(x)> + noise. Beforehand y has mean 0 and deviation `prior` everywhere."""
 
     def __init__(self, space: SspSpace, prior: float = 1.0, noise: float = 0.1) -> None:
-        self.space, self.noise = space, checks.positive("noise", noise)
+        self.space, self.noise = as_space(space), checks.positive("noise", noise)
         size = checks.whole("the size of the space", space.size, most=MOST_SIZE)
         self.weights = np.zeros(size)
         # The covariance of the weights is root @ root.T, which rounding cannot make negative.

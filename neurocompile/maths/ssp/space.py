@@ -243,6 +243,15 @@ class SspSpace:
         return f"<SspSpace of size {self.size} over {checks.domain_text(self.domain)}>"
 
 
+def as_space(space: Any) -> SspSpace:
+    if not isinstance(space, SspSpace):
+        raise ModelError(
+            f"the space is a {type(space).__name__}.\n"
+            "Use nc.SspSpace.hexagonal(...) or .random(...)."
+        )
+    return space
+
+
 def axes_of(domain: Any) -> int:
     return checks.whole("the number of axes", len(checks.as_domain(domain)), most=MOST_AXES)
 
