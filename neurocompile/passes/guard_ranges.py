@@ -6,7 +6,7 @@ import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, loops, upstream
-from neurocompile.ir.learning import Plastic
+from neurocompile.ir.learning import OBSERVED, Plastic
 from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Population, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.synapses import Lowpass
@@ -25,6 +25,7 @@ GUARD_SYNAPSE = Lowpass(0.02)
 # Learning overshoots on its way, and only what lasts is a fault.
 LEARNING_GUARD_SYNAPSE = Lowpass(0.5)
 DIVERGED = 1e6  # times its range
+OVERPREDICTED = 100.0  # times the signal that is predicted
 DIVERGENCE = (
     "its learning diverges.\nUse a lower rate, and see that its error is given less wanted."
 )
@@ -54,7 +55,7 @@ def guard_ranges(graph: Graph, context: Context) -> Graph:
             edges += [replace(edge, target=name, synapse=calm(edge, graph)) for edge in arriving]
     for plastic in graph.all(Plastic):
         name, size = inner_name(plastic.name, "guard"), plastic.size_out
-        limits = Box.unit(size).widened(DIVERGED * (plastic.range or Box.unit(1)).peak.max())
+        limits = Box.unit(size).widened(most_learned(plastic, graph))
         origin = plastic.origin
         nodes.append(Probe(name=name, origin=origin, size=size, limits=limits, alarm=DIVERGENCE))
         edges.append(
@@ -87,3 +88,16 @@ def limits_of(box: Box) -> Box:
 def calm(edge: Edge, graph: Graph) -> Lowpass:
     least = LEARNING_GUARD_SYNAPSE if isinstance(graph[edge.source], Plastic) else GUARD_SYNAPSE
     return Lowpass(max(edge.synapse.tau if edge.synapse else 0.0, least.tau))
+
+
+def most_learned(plastic: Plastic, graph: Graph) -> float:
+    """A predictor diverges slowly, so it is held to what it observes, where that is known."""
+    own, observed = (plastic.range or Box.unit(1)).peak.max(), 0.0
+    for edge in graph.edges_into(plastic.name):
+        if edge.target_port != OBSERVED:
+            continue
+        source = graph[edge.source]
+        if edge.function or not (isinstance(source, Input) and source.signal and source.range):
+            return DIVERGED * own
+        observed += (abs(edge.transform) @ source.range.peak).max()
+    return OVERPREDICTED * max(own, observed) if observed else DIVERGED * own
