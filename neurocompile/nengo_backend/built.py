@@ -1,5 +1,6 @@
 """The built parameters that `sim.data` shows. Under intent they are of the target's own neurons."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from copy import copy
 from functools import cached_property
@@ -66,8 +67,10 @@ def described(ensemble: nengo.Ensemble, group: NeuronGroup, drawn: Mapping) -> B
     scaled = group.encoder_matrix().toarray()
     lengths = np.linalg.norm(scaled, axis=1)
     gain, encoders = lengths * ensemble.radius, scaled / np.where(lengths, lengths, 1)[:, None]
-    with np.errstate(all="ignore"):
-        max_rates, intercepts = ensemble.neuron_type.max_rates_intercepts(gain, group.bias)
+    # Some fire only in the headroom past the radius. Their rate is 0, and Nengo would call it NaN.
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        _, intercepts = ensemble.neuron_type.max_rates_intercepts(gain, group.bias)
+    (max_rates,) = ensemble.neuron_type.rates(np.ones(1), gain, group.bias)
     points = (
         group.domain.center + group.domain.scale * drawn[ensemble].eval_points / ensemble.radius
     )

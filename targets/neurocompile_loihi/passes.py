@@ -71,14 +71,20 @@ def make_up_for_rates(graph: Graph, context: Context) -> Graph:
         leaving = [
             edge
             for edge in graph.edges_from(group.name)
-            if edge.source_port == SPIKES and isinstance(graph[edge.target], NeuronGroup)
-            if edge.synapse and not edge.is_fitted
+            if edge.source_port == SPIKES and not edge.is_fitted and stands_for_rates(graph, edge)
         ]
         is_tuned = any(cluster.encoders.any() for cluster in group.clusters)
         if leaving and is_tuned and not isinstance(group.neuron, Discrete):
             worth = worth_of_spikes(group.neuron, usual_currents(group), context.traits, graph.dt)
             changed |= {e: replace(e, transform=e.transform @ diagonal(worth)) for e in leaving}
     return graph.with_parts(edges=(changed.get(edge, edge) for edge in graph.edges))
+
+
+def stands_for_rates(graph: Graph, edge: Edge) -> bool:
+    """Filtered weights between neurons do, and sums over neurons. Single spikes do not."""
+    if isinstance(target := graph[edge.target], NeuronGroup):
+        return edge.synapse is not None
+    return not isinstance(target, Plastic) and edge.transform.nnz > edge.transform.shape[0]
 
 
 def align_layers(graph: Graph, context: Context) -> Graph:

@@ -23,6 +23,7 @@ from neurocompile.ir.values import Box, Origin, Uniform
 from neurocompile.maths.arrays import Array
 
 BOUNDLESS = 1e12  # Nothing is known of what Python's neurons give.
+LOPSIDED = 0.3  # the length of the mean encoder
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,10 @@ def add_population(
     )
     # Intercepts and rates are relative to the radius. Loops count on saturating at it.
     is_open = all(is_default(ensemble, field) for field in ("radius", "intercepts", "max_rates"))
-    is_open = is_open and not uses.is_in_loop
+    is_open = is_open and not uses.is_in_loop and not is_lopsided(ensemble, built)
     # Within a radius, the compiler's own neurons are quieter near zero, and learn slowly there.
-    tuning = tuning_of(ensemble, built, neuron, keeps_defaults=uses.teaches and not is_open)
+    keeps_defaults = (uses.teaches and not is_open) or is_lopsided(ensemble, built)
+    tuning = tuning_of(ensemble, built, neuron, keeps_defaults)
     population = Population(
         name=name,
         origin=origin,
@@ -112,6 +114,13 @@ def add_population(
         states={state: wiring.outlet(name, STATE_PORTS[state]) for state in uses.probed_states},
         per_spike=per_spike,
     )
+
+
+def is_lopsided(ensemble: nengo.Ensemble, built: BuiltEnsemble) -> bool:
+    """The compiler's intercepts count on other neurons that face the opposite way."""
+    if is_default(ensemble, "encoders"):
+        return False
+    return bool(np.linalg.norm(built.encoders.mean(axis=0)) > LOPSIDED)
 
 
 def tuning_of(

@@ -1,12 +1,16 @@
 """From a network to a graph: first its parameters, then its parts, kind by kind."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
+from typing import Any
 
 import nengo
 from nengo.builder import Model
 from nengo.cache import get_default_decoder_cache
 from nengo.connection import LearningRule
+from nengo.dists import Distribution
 from nengo.utils.progress import Progress
 
 from neurocompile.frontends.nengo.calls import Fuse, ProcessCall
@@ -21,8 +25,10 @@ from neurocompile.frontends.nengo.seeds import ProcessSeeds
 from neurocompile.frontends.nengo.uses import find_uses, rules_of
 from neurocompile.frontends.nengo.wiring import Wiring
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.sizes import PER_NEURON, PER_WEIGHT, require_numbers
 from neurocompile.ir.values import Origin
 from neurocompile.ir.verify import require_count, require_positive
+from neurocompile.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +63,24 @@ def empty_model(network: nengo.Network, dt: float) -> Model:
 
 
 def built(network: nengo.Network, model: Model, progress: Progress | None = None) -> Parameters:
-    parameters = Parameters(network, model, Names(network).origins)
+    origins = Names(network).origins
+    require_room(network, origins)
+    parameters = Parameters(network, model, origins)
     parameters.build(progress or Progress())
     return parameters
+
+
+def require_room(network: nengo.Network, origins: Mapping[Any, Origin]) -> None:
+    """Nengo draws neurons and weights before there is a graph to hold against the limits."""
+    whole = Origin("network", name_of(network))
+    require_count(whole, "the number of neurons", network.n_neurons, least=0)
+    require_memory(PER_NEURON * network.n_neurons, str(whole), "Use fewer neurons")
+    for ensemble in network.all_ensembles:
+        require_numbers(origins[ensemble], "its encoders", ensemble.n_neurons * ensemble.dimensions)
+    for connection in network.all_connections:
+        transform = connection.transform
+        if isinstance(transform, nengo.Dense) and isinstance(transform.init, Distribution):
+            require_numbers(origins[connection], "its transform", prod(transform.shape), PER_WEIGHT)
 
 
 def translate(parameters: Parameters, run_seed: int, looks_up: bool = False) -> Imported:

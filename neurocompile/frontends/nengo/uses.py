@@ -114,7 +114,9 @@ def bound_by(connection: nengo.Connection, parameters: Parameters) -> Iterator[A
         # The same weights onto all of them, as in inhibition, suit any neurons.
         is_whole = isinstance(transform, np.ndarray) and transform.shape[:-1] == (post.size_in,)
         is_even = is_whole and np.all(transform == transform[0])
-        if connection.learning_rule_type or not is_even:
+        # How far weak ones get, though, depends on the intercepts.
+        is_weak = is_even and not isinstance(pre, Neurons) and abs(transform[0]).sum() < 1
+        if connection.learning_rule_type or not is_even or is_weak:
             yield post
 
 
