@@ -135,7 +135,8 @@ def run_yardstick(program: Program, trial: Trial) -> Result:
             raise ModelError(
                 f"{' or '.join(str(host.origin) for host in hosts)} answers differently in each "
                 "run, so runs cannot be compared.\n"
-                "Give its function a method reset(), which puts back its state and random seed."
+                "Give its function a method reset(), which puts back its state and random seed. "
+                "In Nengo, make it a nengo.Process."
             )
     return result
 

@@ -70,3 +70,19 @@ def test_what_is_too_large_is_refused_before_nengo_draws_it(neurons):
         nengo.Connection(cells.neurons, cells.neurons, transform=nengo.dists.Gaussian(0, 1))
     with pytest.raises(nc.Error):
         nc.compile(network)
+
+
+def test_weights_frozen_with_their_neurons_keep_their_gain():
+    with nengo.Network(seed=2) as network:
+        cells, out = swung(), nengo.Node(size_in=1)
+        learns = nengo.Connection(cells, out, transform=0, learning_rule_type=nengo.PES())
+        nengo.Connection(out, learns.learning_rule)
+        nengo.Connection(network.nodes[0], learns.learning_rule, transform=-1)
+        nengo.Probe(learns, "weights", sample_every=5)  # which binds the neurons
+        nengo.Probe(out, label="out")
+    with nc.Simulator(network, target="loihi", progress_bar=False) as sim:
+        sim.run(10)
+        frozen = sim.stepper.learned_model(frozen=True)
+    for target in ("reference", "loihi"):
+        result = nc.compile(frozen, target).run(0.5, inputs={"node1": 0.6})
+        assert result["out"][100:].mean() == pytest.approx(0.6, abs=0.04)

@@ -95,6 +95,16 @@ def test_a_rate_that_diverges_ends_the_run():
         nc.compile(model).run(20)
 
 
+def test_a_slow_divergence_ends_the_run_too():
+    model = nc.Model(seed=31)
+    u = model.input("u", 2, nc.signals.sine(frequency=1.5, amplitude=0.8, phase=[0, np.pi / 2]))
+    model.connect(u, cells := model.population("cells", 100, 2))
+    future = nc.legendre_predictor(model, "future", cells, u[0], window=0.3, order=4, rate=3e-4)
+    model.probe("future", future)
+    with pytest.raises(nc.RunError, match=r"'future'.*diverges"):
+        nc.compile(model).run(6)
+
+
 ROUGH = np.random.default_rng(0).normal(size=(3, 500))
 CELL = {"e_x": 1, "e_h": 0, "e_m": [0, 0], "W_x": [[1]], "W_h": [[0]], "W_m": [[1, 1]]}
 
