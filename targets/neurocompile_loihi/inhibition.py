@@ -1,5 +1,7 @@
 """Inhibition is often far stronger than silence needs, and than the cores' integers can span."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -38,34 +40,38 @@ def cut_inhibition(graph: Graph, context: Context) -> Graph:
 
 def cut_edges(graph: Graph, group: NeuronGroup) -> dict[Edge, Edge]:
     """A neuron's overwhelming weights shrink by one factor, so any that cancel still do."""
-    peaks = {
-        edge: source_peak(graph, edge)
-        for edge in graph.edges_into(group.name)
-        if edge.target_port == CURRENT
-    }
-    if not peaks:
+    # Opposed copies of a connection, which stand in for its filter, are judged by their sum.
+    copies: dict[Hashable, list[Edge]] = defaultdict(list)
+    for edge in graph.edges_into(group.name):
+        if edge.target_port == CURRENT:
+            copies[edge.source, edge.source_port, edge.origins].append(edge)
+    if not copies:
         return {}
     silencing = abs(group.encoder_matrix()) @ (HEADROOM * group.domain.box.peak) + abs(group.bias)
-    strong = {
-        edge: overwhelming(edge.transform, peak, silencing)
-        for edge, peak in peaks.items()
-        if not edge.is_fitted and not isinstance(graph[edge.source], Plastic)
-    }
-    inhibition = sum((-part @ peaks[e] for e, part in strong.items()), np.zeros(group.neurons))
-    others = sum(abs(edge.transform) @ peak for edge, peak in peaks.items()) - inhibition
+    strong: dict[Edge, csr_array] = {}
+    gross, inhibition, others = np.zeros((3, group.neurons))
+    for first, *rest in copies.values():
+        peak, net = source_peak(graph, first), sum((e.transform for e in rest), first.transform)
+        others += abs(net) @ peak
+        if not first.is_fitted and not isinstance(graph[first.source], Plastic):
+            chosen = overwhelming(net, peak, silencing)
+            inhibition -= (net * chosen) @ peak
+            for edge in (first, *rest):
+                strong[edge] = edge.transform * chosen
+                gross += abs(strong[edge]) @ peak
     room = U_LIMIT / SAFETY / FINE_VTH / Membrane.of(group.neuron, graph.dt).intake
-    allowed = np.maximum(room, MARGIN * (silencing + others))
-    excess = diagonal(1 - allowed / np.maximum(inhibition, allowed))
+    least = MARGIN * (silencing + others - inhibition)
+    kept = np.maximum(room / np.maximum(gross, room), least / np.maximum(inhibition, least + 1e-9))
     return {
         edge: replace(edge, transform=csr_array(edge.transform - removed))
         for edge, part in strong.items()
-        if (removed := excess @ part).count_nonzero()
+        if (removed := diagonal(1 - kept) @ part).count_nonzero()
     }
 
 
 def overwhelming(weights: csr_array, peak: Array, silencing: Array) -> csr_array:
-    """The weights that silence their neuron each on its own."""
+    """Ones for the weights that silence their neuron each on its own."""
     entries = weights.tocoo()
     is_kept = -entries.data * peak[entries.col] > silencing[entries.row]
     places = entries.row[is_kept], entries.col[is_kept]
-    return csr_array((entries.data[is_kept], places), shape=weights.shape)
+    return csr_array((np.ones(is_kept.sum()), places), shape=weights.shape)
