@@ -117,7 +117,9 @@ class Function:
             return self._interpolate(self._covered(points))
         try:
             with np.errstate(all="ignore"):
-                values = [np.ravel(self.call(point)) for point in points.copy()]
+                # Arrays are copied, since a function may fill the same one each time.
+                answers = map(self.call, points.copy())
+                values = [(a,) if isinstance(a, float) else np.array(a).ravel() for a in answers]
             return as_real(values).reshape(len(points), self.size)
         except Error:
             raise

@@ -1,5 +1,6 @@
 """Tunes a population to the range that reaches it, and samples its functions over that."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 
@@ -44,6 +45,7 @@ class Tuner(Flow):
         self.nodes: dict[str, Node] = {}
         self.functions: dict[Edge, Function] = {}
         self.notes: list[Note] = []
+        self.samples: dict[Hashable, Function] = {}
 
     def assume(self, population: Population, box: Box) -> None:
         radius = domains.fixed_radius(population, self.context)
@@ -109,8 +111,20 @@ class Tuner(Flow):
                 values = domains.training_values(domain, members, self.context)
                 argument = partial(argument_of, edge.reads[:, members].toarray(), domain, members)
                 own = Box(usual.low[members], usual.high[members])
-                self.functions[edge] = function = sampled(edge.function, values, argument, own)
+                self.functions[edge] = function = self.sample(edge.function, values, argument, own)
                 self.results[edge] = spread_of(function.known_range, spread.startup)
+
+    def sample(
+        self, function: Function, values: Array, argument: Callable[[Array], Array], usual: Box
+    ) -> Function:
+        """Like populations often share a function, which is then called for only one of them."""
+        if function.call is None:
+            return sampled(function, values, argument, usual)
+        numbers = values, argument(values), usual.low, usual.high
+        key = id(function.call), function.size, *(array.tobytes() for array in numbers)
+        if key not in self.samples:
+            self.samples[key] = sampled(function, values, argument, usual)
+        return replace(self.samples[key], origin=function.origin)
 
     def controls_of(self, population: Population) -> tuple[Indices, Box] | None:
         """Where it feeds a function of its value back: the other dimensions, and their range."""

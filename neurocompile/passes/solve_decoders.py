@@ -1,7 +1,10 @@
 """Solves for the decoders of everything that edges read. After this a graph holds only numbers."""
 
+import os
 from collections.abc import Hashable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +23,7 @@ from neurocompile.target import Context
 LITERAL_RIDGE = 0.1
 # Larger clusters are solved in parts and averaged: time stays linear, and noise keeps falling.
 PART_SIZE_PER_DIMENSION = 400
+MOST_SOLVES_AT_ONCE = 4
 SPENT: dict[str, Any] = dict.fromkeys(("function", "argument", "decoders"))
 
 
@@ -33,17 +37,15 @@ class Wanted:
 
 
 def solve_decoders(graph: Graph, context: Context) -> Graph:
-    groups: list[NeuronGroup] = []
+    unsolved, solve = graph.all(NeuronGroup), partial(solve_group, graph, context)
+    # Each solve keeps to one thread and owes nothing to another, so results stay the same. Literal
+    # ones are too short to gain by it.
+    workers = 1 if context.is_literal else min(os.cpu_count() or 1, MOST_SOLVES_AT_ONCE)
+    with ThreadPoolExecutor(workers) as pool:
+        solutions = list((pool.map if workers > 1 else map)(solve, unsolved))
     edges = {edge: edge for edge in graph.edges}
-    for group in graph.all(NeuronGroup):
-        readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
-        unsolved = [edge for edge in readers if edge.decoders is None]
-        wanted, picks = wanted_by(unsolved, group, graph.dt, context)
-        group = solved(group, wanted, graph.dt, context)
-        if len(unsolved) < len(readers):
-            group = with_given(group, readers, picks)
-        groups.append(group)
-        for edge in readers:
+    for group, picks in solutions:
+        for edge in picks:
             transform = with_columns(edges[edge].transform, picks[edge], len(group.offset))
             edges[edge] = replace(edges[edge], source_port=DECODED, transform=transform, **SPENT)
         for edge in graph.edges_into(group.name):
@@ -51,7 +53,18 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
                 per_radius = group.gain if edge.is_fitted else group.gain / group.reach
                 transform = diagonal(per_radius) @ edges[edge].transform
                 edges[edge] = replace(edges[edge], transform=transform)
-    return graph.with_changed(groups).with_parts(edges=edges.values())
+    return graph.with_changed(group for group, _ in solutions).with_parts(edges=edges.values())
+
+
+def solve_group(
+    graph: Graph, context: Context, group: NeuronGroup
+) -> tuple[NeuronGroup, dict[Edge, Indices]]:
+    """With the outputs that each edge from its value reads."""
+    readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
+    unsolved = [edge for edge in readers if edge.decoders is None]
+    wanted, picks = wanted_by(unsolved, group, graph.dt, context)
+    group = solved(group, wanted, graph.dt, context)
+    return with_given(group, readers, picks) if len(unsolved) < len(readers) else group, picks
 
 
 def wanted_by(

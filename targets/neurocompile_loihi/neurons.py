@@ -62,7 +62,7 @@ class Membrane:
         return count_spikes(np.array(constants, np.float32), *single)
 
 
-@njit(cache=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def count_spikes(constants: Array, encoders: Array, bias: Array, drive: Array) -> Array:
     """Spikes per bin and neuron, under a drive of shape (bins, steps per bin, dimensions)."""
     counts = np.zeros((len(drive), len(bias)), np.float32)
