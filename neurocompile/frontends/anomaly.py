@@ -7,7 +7,7 @@ from neurocompile.frontends.htm import HtmBuilder, Source, built, ends_of
 from neurocompile.frontends.inputs import as_signal
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.anomaly import AnomalyScore, Stream
-from neurocompile.ir.verify import require
+from neurocompile.ir.require import require
 from neurocompile.maths.anomaly import ScoreParameters
 
 

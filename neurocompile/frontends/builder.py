@@ -18,10 +18,11 @@ from neurocompile.ir.nodes import (
     VALUE,
     Node,
 )
+from neurocompile.ir.require import require
 from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.text import as_text
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, verify, verify_node
+from neurocompile.ir.verify import verify, verify_node
 from neurocompile.maths.arrays import Array
 
 

@@ -6,7 +6,8 @@ from neurocompile.frontends import arguments
 from neurocompile.frontends.builder import Builder
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.nodes import Probe
-from neurocompile.ir.verify import require, require_range, verify_edge
+from neurocompile.ir.require import require, require_range
+from neurocompile.ir.verify import verify_edge
 
 SMOOTHING = 0.02  # seconds; without it, spike noise would set a guard off
 

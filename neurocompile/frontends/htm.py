@@ -16,9 +16,9 @@ from neurocompile.frontends.builder import Builder
 from neurocompile.frontends.ports import Port
 from neurocompile.ir import htm as nodes
 from neurocompile.ir.anomaly import AdaptiveEncoder
+from neurocompile.ir.require import require, require_count, require_positive
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_count, require_positive
 from neurocompile.maths import htm
 
 Source = Port | str

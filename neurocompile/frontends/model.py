@@ -27,10 +27,11 @@ from neurocompile.ir.nodes import (
     Sum,
     Tuning,
 )
+from neurocompile.ir.require import require
 from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.temporal import Mixed, TemporalTuning
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, verify_edge, verify_node
+from neurocompile.ir.verify import verify_edge, verify_node
 from neurocompile.maths.arrays import Array
 
 Range = tuple[ArrayLike, ArrayLike] | float

@@ -7,10 +7,10 @@ import numpy as np
 from neurocompile.frontends import arguments
 from neurocompile.frontends.inputs import as_signal
 from neurocompile.ir.nodes import Input
+from neurocompile.ir.require import require
 from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.temporal import Mixed, TemporalTuning
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require
 
 
 def as_feedback(origin: Origin, synapse: Synapse | Mixed | float | None) -> Synapse | Mixed | None:

@@ -29,14 +29,21 @@ from neurocompile.ir.nodes import (
     Sum,
     Tuning,
 )
+from neurocompile.ir.require import (
+    require,
+    require_array,
+    require_count,
+    require_finite,
+    require_positive,
+    require_range,
+)
 from neurocompile.ir.signals import Table
 from neurocompile.ir.stateful import ARRIVALS, Stateful, carries_gaps
 from neurocompile.ir.synapses import Filter, Synapse
 from neurocompile.ir.temporal import Mixed
-from neurocompile.ir.values import Box, Origin, Uniform
+from neurocompile.ir.values import Origin, Uniform
 
 NUMBERS = (float, int, np.floating, np.integer, np.bool_)
-MOST_NEURONS = 10**8
 LONGEST_DELAY, LONGEST_WINDOW = 10**6, 100  # steps
 MOST_PLASTIC_NUMBERS, MOST_PREDICTED_ORDER, MOST_TAPS = 10**9, 40, 5000
 
@@ -70,45 +77,6 @@ def is_same(node: Node, verified: Graph | None) -> bool:
         and isinstance(before, Population | NeuronGroup)
         and (node.inputs, node.outputs) == (before.inputs, before.outputs)
     )
-
-
-def require(holds: Any, origin: Origin, fault: str, way_out: str) -> None:
-    if not holds:
-        raise ModelError(f"{origin}: {fault}.\n{way_out}.")
-
-
-def require_finite(origin: Origin, field: str, values: Any) -> None:
-    if not np.isfinite(values).all():
-        raise ModelError(f"{origin}: {field} holds NaN or infinity.\nUse finite numbers.")
-
-
-def require_positive(origin: Origin, field: str, value: float) -> None:
-    holds = isinstance(value, int | float | np.number) and 0 < value < np.inf
-    require(holds, origin, f"{field} is {value!r}", "Use a finite number above zero")
-
-
-def require_count(
-    origin: Origin, field: str, value: int, least: int = 1, most: int = MOST_NEURONS
-) -> None:
-    if not (isinstance(value, int | np.integer) and least <= value <= most):
-        require(
-            False, origin, f"{field} is {value!r}", f"Use a whole number from {least} to {most:,}"
-        )
-
-
-def require_array(origin: Origin, field: str, values: Any, shape: tuple[int, ...]) -> None:
-    if np.shape(values) != shape:
-        raise ModelError(
-            f"{origin}: {field} has shape {np.shape(values)}.\nIt needs shape {shape}."
-        )
-    require_finite(origin, field, values)
-
-
-def require_range(origin: Origin, box: Box | None, size: int) -> None:
-    if box is not None:
-        require_array(origin, "range", box.low, (size,))
-        require_array(origin, "range", box.high, (size,))
-        require(np.all(box.low <= box.high), origin, "range is reversed", "Give it as (low, high)")
 
 
 @singledispatch

@@ -6,8 +6,8 @@ from neurocompile.frontends.arguments import caller
 from neurocompile.frontends.htm import ends_of
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
+from neurocompile.ir.require import require
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {"novelty": True, "range_rule": False},

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from neurocompile.frontends.arguments import as_numbers, caller
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
+from neurocompile.ir.require import require, require_count, require_positive
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_count, require_positive
 from neurocompile.maths import lti
 from neurocompile.maths.arrays import Array
 

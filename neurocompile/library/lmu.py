@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from neurocompile.frontends.arguments import as_numbers, as_steps, caller
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
+from neurocompile.ir.require import require, require_array, require_count, require_positive
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_array, require_count, require_positive
 from neurocompile.library.delay import window_system
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import hold

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurocompile.frontends.arguments import as_numbers, caller
+from neurocompile.ir.require import require, require_count, require_finite, require_positive
 from neurocompile.ir.signals import Noise, Signal, Sine, Steps
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_count, require_finite, require_positive
 from neurocompile.maths.arrays import Array
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.htm import COLUMNS, USUAL_SPARSITY, SequenceMemory
 from neurocompile.ir.nodes import Input
+from neurocompile.ir.require import require
 from neurocompile.ir.signals import Signal, Steps, Table
 from neurocompile.ir.stateful import ON, Stateful, is_plain, is_selection
-from neurocompile.ir.verify import require
 from neurocompile.target import Context
 
 ROWS_AT_A_TIME = 64

@@ -10,8 +10,8 @@ from neurocompile.errors import InputError
 from neurocompile.files import FilePath
 from neurocompile.frontends.arguments import as_numbers, caller
 from neurocompile.ir.nodes import Lti, NeuronGroup
+from neurocompile.ir.require import require, require_count, require_finite, require_positive
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_count, require_finite, require_positive
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import LONGEST_TIME_CONSTANT, hold
 from neurocompile.passes.expand_lti import held_basis

@@ -25,9 +25,9 @@ from neurocompile.frontends.nengo.seeds import ProcessSeeds
 from neurocompile.frontends.nengo.uses import find_uses, rules_of
 from neurocompile.frontends.nengo.wiring import Wiring
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.require import require_count, require_positive
 from neurocompile.ir.sizes import PER_NEURON, PER_WEIGHT, require_numbers
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require_count, require_positive
 from neurocompile.memory import require_memory
 
 

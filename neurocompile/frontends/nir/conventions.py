@@ -12,8 +12,8 @@ import numpy as np
 from neurocompile.errors import ModelError
 from neurocompile.frontends.nir.parts import INTEGRATING, RESETTING, Diagram, Part
 from neurocompile.ir.graph import Note
+from neurocompile.ir.require import require, require_positive
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_positive
 
 USUAL_DT = 0.001
 LEAKING = ("LI", "LIF", "CubaLI", "CubaLIF")

@@ -12,9 +12,9 @@ from neurocompile.frontends.nir.parts import INTEGRATING, Diagram, Part
 from neurocompile.frontends.nir.shapes import squeezed
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.records import flatten, rebuild
+from neurocompile.ir.require import require, require_range
 from neurocompile.ir.signals import Noise, Sine, Steps, Table
 from neurocompile.ir.values import Box
-from neurocompile.ir.verify import require, require_range
 from neurocompile.maths.arrays import Array
 
 RANGE, SIGNAL = "neurocompile_range", "neurocompile_signal"

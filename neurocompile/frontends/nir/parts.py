@@ -9,8 +9,8 @@ import networkx as nx
 import numpy as np
 
 from neurocompile.errors import ModelError
+from neurocompile.ir.require import MOST_NEURONS, require_count, require_finite
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import MOST_NEURONS, require_count, require_finite
 from neurocompile.maths.arrays import Array
 from neurocompile.memory import require_memory
 

@@ -15,8 +15,8 @@ from neurocompile.errors import FileError, ModelError
 from neurocompile.frontends.nir.parts import AGAIN, KINDS, RESETTING, Diagram, Part, metadata_of
 from neurocompile.ir.graph import INNER_MARK
 from neurocompile.ir.hdf5 import DEEPEST, read_tree
+from neurocompile.ir.require import require
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require
 
 GRAPH = "NIRGraph"
 

@@ -22,7 +22,7 @@ from neurocompile.frontends.nir.parts import (
 from neurocompile.frontends.nir.reading import edge_origin
 from neurocompile.frontends.nir.windows import window_of
 from neurocompile.ir.graph import Note, parts_in_order
-from neurocompile.ir.verify import require
+from neurocompile.ir.require import require
 
 
 def with_shapes(diagram: Diagram) -> Diagram:

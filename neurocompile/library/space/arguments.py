@@ -5,8 +5,8 @@ from typing import Any
 from neurocompile.frontends.arguments import caller
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
+from neurocompile.ir.require import require
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require
 from neurocompile.maths.ssp import SspSpace
 
 

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, kron
 from neurocompile.frontends.arguments import as_numbers, caller
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
+from neurocompile.ir.require import require, require_count, require_positive
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_count, require_positive
 from neurocompile.library.space.arguments import require_carries
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.maths.ssp import binding_matrix, inverse

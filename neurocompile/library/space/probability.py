@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from neurocompile.frontends.arguments import caller
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
+from neurocompile.ir.require import require, require_positive
 from neurocompile.ir.values import Origin
-from neurocompile.ir.verify import require, require_positive
 from neurocompile.library.space.arguments import origin_of, require_carries
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.ssp import Density, SspSpace
