@@ -94,6 +94,7 @@ def as_rows(node: Input, data: Any) -> Array:
             "Give an array, a file, a function of time or one of nc.signals."
         ) from error
     if is_constant(node, rows):
+        require_numbers(node.origin, "its constant", node.size, each=24, kind=InputError)
         rows = np.full((1, node.size), rows.ravel())
     require_rows(node, rows.shape)
     rows = rows.reshape(-1, node.size)

@@ -24,6 +24,7 @@ from neurocompile.ir.nodes import (
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.training import unit_vectors
+from neurocompile.passes.guard_ranges import HEADROOM
 from neurocompile.passes.own_filters import held_filter
 
 from .limits import MAX_BIAS, MAX_DECAY, MAX_VTH, Q_LIMIT, U_LIMIT, VMIN_CHOICES, VTH_STEP
@@ -33,7 +34,6 @@ from .ragged import Ints
 # The share of steps in which a typical neuron fires, and how many deviations of the spike noise
 # that follows a relay makes room for. What it cannot send at once, it sends a step later.
 TYPICAL_ACTIVITY, NOISE_ROOM = 0.1, 2.0
-HEADROOM = 1.5
 LEARNING_HEADROOM = 2.0
 # Spikes come in powers of two of a value, so a full count can be worth twice what was asked for.
 SAFETY = 2.5
