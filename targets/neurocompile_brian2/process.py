@@ -19,8 +19,9 @@ from neurocompile.errors import RunError, TargetError
 REQUEST = struct.Struct("=3q64s")
 REPLY = struct.Struct("=q")  # the bytes that follow
 NOTHING = np.empty(0)
-LINGER = 60e-6  # seconds
-RESTS = 16  # exchanges
+# Longer than a sleeping core takes to wake, or two sides that once slept would never meet awake.
+LINGER = 400e-6  # seconds
+RESTS = 100  # exchanges
 
 
 class Process:

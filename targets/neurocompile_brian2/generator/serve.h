@@ -103,10 +103,10 @@ void linger() {
     static int rests = 0;
     if (rests > 0 && rests--) return;
     pollfd requests{0, POLLIN};
-    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(60);
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(400);
     while (std::chrono::steady_clock::now() < until)
         if (poll(&requests, 1, 0)) return;
-    rests = 16;
+    rests = 100;
 }
 
 // The next request that has no name. Those before it are answered on the way. Each side reads all
