@@ -21,10 +21,13 @@ lint: $(VENV)/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Each exits with 1 if it misses a goal, and the rest still run. docs/figures.md lists further ones.
 benchmarks: $(VENV)/installed
-	$(BIN)/python -m benchmarks.accuracy
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.loihi_speed
+	-$(BIN)/python -m benchmarks.accuracy
+	-$(BIN)/python -m benchmarks.speed
+	-$(BIN)/python -m benchmarks.loihi_speed
+	-$(BIN)/python -m benchmarks.nengo_speed
+	-$(BIN)/python -m benchmarks.everything
 
 # Nengo's own tests, run against nc.Simulator. TARGET is reference or loihi.
 nengo-suite: $(SUITE_VENV)/installed
