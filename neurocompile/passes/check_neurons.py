@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 from neurocompile.errors import TargetError
-from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, Note, downstream, inner_name
+from neurocompile.ir.graph import Graph, Note, downstream
+from neurocompile.ir.junctions import led_through_sums
 from neurocompile.ir.learning import ERROR, LEARN, Plastic
-from neurocompile.ir.nodes import VALUE, Host, Map, Population, Sum
-from neurocompile.maths.arrays import identity
+from neurocompile.ir.nodes import VALUE, Host, Map, Population
 from neurocompile.target import Context
 
 
@@ -45,20 +44,10 @@ def check_neurons(graph: Graph, context: Context) -> Graph:
 
 def taught_by_the_host(graph: Graph, node: Plastic) -> Graph:
     """The target holds the weights, and the host sums and filters their error and their gate."""
-    sums, edges = {}, []
-    for edge in graph.edges:
-        if edge.target != node.name or edge.target_port not in (ERROR, LEARN):
-            edges.append(edge)
-            continue
-        name, size = inner_name(node.name, edge.target_port), edge.transform.shape[0]
-        edges.append(replace(edge, target=name, target_port=VALUE))
-        if name not in sums:
-            sums[name] = Sum(name=name, origin=node.origin, size=size)
-            onward = Edge(
-                source=name, target=node.name, transform=identity(size), origins=edge.origins
-            )
-            edges.append(replace(onward, target_port=edge.target_port))
-    return graph.with_changed([replace(node, is_held=True), *sums.values()]).with_parts(edges=edges)
+    held = graph.with_changed([replace(node, is_held=True)])
+    return led_through_sums(
+        held, lambda edge: edge.target == node.name and edge.target_port in (ERROR, LEARN)
+    )
 
 
 def refuse_functions_of_spike_noise(graph: Graph) -> None:

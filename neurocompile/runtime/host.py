@@ -1,15 +1,12 @@
 """The host's share of a circuit, cut again so that each stateful node runs a piece at a time."""
 
-from dataclasses import replace
-
 from neurocompile.engine.process import LowerLayer
 from neurocompile.engine.reference import Reference
 from neurocompile.engine.stateful import StatefulDevice
-from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, inner_name, loops, parts_in_order
-from neurocompile.ir.nodes import VALUE, Input, Probe, Sum
+from neurocompile.ir.graph import Graph, loops, parts_in_order
+from neurocompile.ir.junctions import led_through_sums
+from neurocompile.ir.nodes import Input, Probe
 from neurocompile.ir.stateful import Stateful, direct_source, is_plain
-from neurocompile.maths.arrays import identity
 from neurocompile.runtime.cut import split
 from neurocompile.runtime.relay import Relay, Runner
 
@@ -40,22 +37,9 @@ class HostShare:
 
 def with_plain_arrivals(graph: Graph) -> Graph:
     """Filters and delays on the way to a stateful node end at a sum, which the engine runs."""
-    sums: dict[str, Sum] = {}
-    edges: list[Edge] = []
-    for edge in graph.edges:
-        target = graph[edge.target]
-        if is_plain(edge) or not isinstance(target, Stateful):
-            edges.append(edge)
-            continue
-        name, size = inner_name(target.name, edge.target_port), edge.transform.shape[0]
-        edges.append(replace(edge, target=name, target_port=VALUE))
-        if name not in sums:
-            sums[name] = Sum(name=name, origin=target.origin, size=size)
-            onward = Edge(
-                source=name, target=edge.target, transform=identity(size), origins=edge.origins
-            )
-            edges.append(replace(onward, target_port=edge.target_port))
-    return graph.with_parts([*graph.nodes, *sums.values()], edges)
+    return led_through_sums(
+        graph, lambda edge: isinstance(graph[edge.target], Stateful) and not is_plain(edge)
+    )
 
 
 def order_parts(graph: Graph) -> dict[str, int]:
