@@ -124,20 +124,13 @@ class Device(Protocol):
     def close(self) -> None: ...
 
 
-@runtime_checkable
-class Metered(Protocol):
-    """A device that can estimate what its run would cost on hardware."""
-
-    def meter(self) -> Callable[[], Mapping[str, Any]]:
-        """Read the counters. The result works the estimates out, as plain data by cost profile."""
-
-
 class Executable(Protocol):
     """A lowered circuit."""
 
     @property
     def facts(self) -> Mapping[str, Any]:
-        """For the report, such as {"cores": 3}. The values are numbers or text."""
+        """Numbers or text for the report. It gives two names a meaning: "cores", and "emulator",
+        which names what stands in for a chip."""
 
     def start(self) -> Device:
         """A new device, at time zero."""
@@ -166,14 +159,49 @@ class LayerCircuit(Protocol):
     def close(self) -> None: ...
 
 
+# What a target may offer besides. A class offers one just by having its member.
+
+
+@runtime_checkable
+class Metered(Protocol):
+    """A device or a layer circuit that can estimate what its run would cost on hardware."""
+
+    def meter(self) -> Callable[[], Mapping[str, Any]]:
+        """Read the counters. The result works the estimates out, as plain data by cost profile."""
+
+
+@runtime_checkable
+class Gauged(Protocol):
+    """A device that can keep readings from inside its cores, at some cost in speed."""
+
+    def gauge(self) -> Callable[[], Mapping[str, Any]]:
+        """Called at time zero. The result gives the JSON report's "readings", as plain data."""
+
+
+@runtime_checkable
+class Detailed(Protocol):
+    """An executable that can say how it laid the circuit out on cores."""
+
+    def details(self, circuit: Graph) -> Mapping[str, Any]:
+        """The JSON report's "layout", as plain data."""
+
+
+@runtime_checkable
+class Storing(Protocol):
+    """An executable of which a saved program keeps more than the circuit."""
+
+    @property
+    def stored(self) -> Any:
+        """Made of the target's `records`. `Target.revive` is given it on loading."""
+
+
 class Target:
     """The base of every target. Its options are the keywords of its constructor."""
 
     traits = Traits()
     # Run after the core pipeline.
     passes: Sequence[Pass] = ()
-    # A saved program holds its circuit, which is lowered again on loading, and the `stored`
-    # attribute of its executable, if that has one. These are the dataclasses in it.
+    # The dataclasses that a `Storing` executable's `stored` may hold.
     records: Sequence[type] = ()
 
     def lower(self, circuit: Graph) -> Executable:
