@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,3 +38,19 @@ def writing(path: FilePath) -> Iterator[None]:
             f"cannot write '{path}': {error.strerror or error}.\n"
             "Choose a path in a folder that exists and has room."
         ) from error
+
+
+def require_writable(path: FilePath, suffixes: Collection[str] = ()) -> None:
+    """Refuse a file that cannot be written, before any time is spent on what it is to hold."""
+    file = Path(path)
+    if suffixes and file.suffix.lower() not in suffixes:
+        fault, way_out = "its kind is not known", f"End its name in one of: {', '.join(suffixes)}"
+    elif not file.parent.is_dir():
+        fault, way_out = f"there is no folder '{file.parent}'", "Make it, or choose another path"
+    elif not os.access(file.parent, os.W_OK):
+        fault, way_out = "its folder is read-only", "Choose another path"
+    elif suffixes and file.is_dir():
+        fault, way_out = "it is a folder", "Give the name of a file"
+    else:
+        return
+    raise FileError(f"cannot write '{path}': {fault}.\n{way_out}.")

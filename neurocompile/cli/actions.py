@@ -23,16 +23,17 @@ from neurocompile.passes.rate_false_matches import false_match_notes, false_matc
 from neurocompile.report.findings import Findings, Run
 from neurocompile.report.text import run_text
 from neurocompile.runtime import check as checking
+from neurocompile.runtime.check.trial import Trial
 from neurocompile.runtime.compiler import graph_after, with_signals
+from neurocompile.runtime.export import write_folder
 from neurocompile.runtime.interrupts import Interrupted
-from neurocompile.runtime.outputs import WRITERS, write_folder
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
+from neurocompile.runtime.result.formats import WRITERS
 from neurocompile.runtime.running import Keeping
 from neurocompile.runtime.saving import save
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.sources import after_import
-from neurocompile.runtime.trial import Trial
 from neurocompile.target import Executable, Target
 
 Answer = tuple[str, Callable[[], dict[str, Any]]]

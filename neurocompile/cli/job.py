@@ -9,10 +9,10 @@ from typing import Any
 
 from neurocompile.cli.arguments import as_value, assignments
 from neurocompile.errors import FileError, InputError
+from neurocompile.files import require_writable
 from neurocompile.ir.graph import Graph
 from neurocompile.runtime.check import check
 from neurocompile.runtime.compiler import compile, declared, settings_for
-from neurocompile.runtime.outputs import require_writable
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.sources import after_import, open_model

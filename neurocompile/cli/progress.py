@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from neurocompile.runtime.trial import Progress
+from neurocompile.runtime.check.trial import Progress
 
 
 @contextmanager

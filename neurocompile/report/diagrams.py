@@ -17,7 +17,7 @@ from neurocompile.report import drawing
 from neurocompile.report.figures import shortened
 from neurocompile.report.markup import Markup, joined, left_out, note, tag
 from neurocompile.report.traces import Panel
-from neurocompile.runtime.taps import flow_order
+from neurocompile.runtime.check.taps import flow_order
 
 INCH = 84  # pixels
 MOST_NODES, MOST_CHIPS = 40, 16

@@ -27,7 +27,7 @@ from neurocompile.ir.nodes import (
 from neurocompile.maths.arrays import Array
 from neurocompile.report.figures import figure_for, shortened
 from neurocompile.report.layout import FEWEST_COLUMNS, lay_out
-from neurocompile.runtime.scoring import smoothing_time
+from neurocompile.runtime.check.scoring import smoothing_time
 
 # In inches.
 BOX = np.array([1.55, 0.48])

@@ -11,12 +11,11 @@ from neurocompile.ir.nodes import VALUE, Input, NeuronGroup, Probe
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.guard_ranges import calm
+from neurocompile.runtime.check.trial import Trial, played
 from neurocompile.runtime.hosted import HostedDevice
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
-from neurocompile.runtime.summary import Gauged
-from neurocompile.runtime.trial import Trial, played
-from neurocompile.target import Traits
+from neurocompile.target import Gauged, Traits
 
 STEPS_AT_A_TIME = 1000
 

@@ -5,7 +5,7 @@ from math import sqrt
 from statistics import fmean
 
 from neurocompile.ir.graph import Graph
-from neurocompile.runtime.taps import flow_order
+from neurocompile.runtime.check.taps import flow_order
 
 Place = tuple[int, float]  # the column, and the row from the top
 

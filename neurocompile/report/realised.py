@@ -15,8 +15,8 @@ from neurocompile.maths.arrays import Array
 from neurocompile.passes.pipeline import pipeline, stages
 from neurocompile.passes.realise_filters import realise_filters
 from neurocompile.passes.sample_tuning import completed, sample_tuning
+from neurocompile.runtime.check.scoring import smoothing_time
 from neurocompile.runtime.program import Program
-from neurocompile.runtime.scoring import smoothing_time
 from neurocompile.target import Context
 
 

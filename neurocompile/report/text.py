@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from neurocompile.report.findings import Run
-from neurocompile.runtime.scoring import MEASURE, score_table
+from neurocompile.runtime.check.scoring import MEASURE, score_table
 
 MOST_PARTS, MOST_WARNINGS = 5, 5
 PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12}

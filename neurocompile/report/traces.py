@@ -17,10 +17,10 @@ from neurocompile.ir.stateful import ON, Stateful, direct_source, records_bits
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.drop_neurons import needs_neurons
 from neurocompile.report.figures import figure_for, shortened
+from neurocompile.runtime.check.scoring import SMOOTHING, Score, needs_smoothing
+from neurocompile.runtime.check.series import Series
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
-from neurocompile.runtime.scoring import SMOOTHING, Score, needs_smoothing
-from neurocompile.runtime.series import Series
 
 MOST_INPUTS, MOST_PANELS, MOST_TRACES, MOST_NEURONS = 4, 12, 6, 100
 BINS = 1200  # about one for each pixel across

@@ -20,6 +20,7 @@ from neurocompile.runtime.running import CHECKPOINT_EVERY, Keeping, Running
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.stepper import Stepper
 from neurocompile.runtime.summary import Report
+from neurocompile.target import Storing
 
 
 class Program:
@@ -42,14 +43,11 @@ class Program:
     @property
     def stored(self) -> Any:
         """What the target keeps in a file besides the circuit, such as a core image; or None."""
-        return getattr(self.lowered, "stored", None)
+        return self.lowered.stored if isinstance(self.lowered, Storing) else None
 
     @cached_property
     def report(self) -> Report:
-        settings = self.settings
-        return Report.of(
-            self.circuit, settings.target, settings.fidelity, self.lowered.facts, self.layers
-        )
+        return Report.of(self.circuit, self.settings, self.lowered.facts, self.layers)
 
     def start(self) -> Stepper:
         """A stepper at time zero, for closed loops and for access to weights and state."""

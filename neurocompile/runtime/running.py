@@ -8,14 +8,13 @@ from pathlib import Path
 from time import perf_counter
 
 from neurocompile.errors import FileError, InputError
-from neurocompile.files import FilePath
+from neurocompile.files import FilePath, require_writable
 from neurocompile.ir.signals import Signal
-from neurocompile.runtime import keepers
 from neurocompile.runtime.checkpoints import Checkpoint, Progress, require_restorable
 from neurocompile.runtime.hidden_state import fingerprints
 from neurocompile.runtime.interrupts import Brake, Interrupted
-from neurocompile.runtime.outputs import WRITERS, require_writable
-from neurocompile.runtime.result import Result
+from neurocompile.runtime.result import Result, sinks
+from neurocompile.runtime.result.formats import WRITERS
 from neurocompile.runtime.stepper import Stepper
 
 # A run is cut into pieces of about this many seconds of work, between which it can be stopped.
@@ -71,19 +70,17 @@ class Keeping:
             return Path(self.output).resolve()
         return None if self.checkpoint is None else Path(f"{self.checkpoint}.probes.h5").resolve()
 
-    def keeper(self, blank: Result, steps: int, run: str) -> keepers.Keeper:
+    def sink(self, blank: Result, steps: int, run: str) -> sinks.Sink:
         output = None if self.output is None else Path(self.output).resolve()
-        is_large = steps * sum(keepers.row_bytes(blank).values()) > MOST_UNSPILLED
-        keeper: keepers.Keeper
+        is_large = steps * sum(sinks.row_bytes(blank).values()) > MOST_UNSPILLED
+        sink: sinks.Sink
         if self.recording:
-            keeper = keepers.InHdf5(blank, steps, self.recording, run)
+            sink = sinks.InHdf5(blank, steps, self.recording, run)
         elif is_large and (output or self.spill):
-            keeper = keepers.InTemporaryFile(blank, steps, output and output.parent)
+            sink = sinks.InTemporaryFile(blank, steps, output and output.parent)
         else:
-            keeper = keepers.InMemory(blank, steps)
-        return (
-            keepers.AlsoCsv(keeper, blank, output) if output and self.suffix == ".csv" else keeper
-        )
+            sink = sinks.InMemory(blank, steps)
+        return sinks.AlsoCsv(sink, blank, output) if output and self.suffix == ".csv" else sink
 
 
 class Running:
@@ -97,7 +94,7 @@ class Running:
         earlier = self._resume() if keeping.resume else None
         self._earlier = stepper.blank() if earlier is None else earlier
         blank = replace(stepper.blank(), first_step=self._earlier.first_step)
-        self._keeper = keeping.keeper(blank, total - blank.first_step, self._name)
+        self._sink = keeping.sink(blank, total - blank.first_step, self._name)
 
     def _resume(self) -> Result | None:
         """Restore the stepper, and find the probes that lead up to its step."""
@@ -114,7 +111,7 @@ class Running:
             return None
         require_restorable(self._stepper.circuit, checkpoint.progress.changed)
         self._name = checkpoint.progress.run
-        earlier = keepers.recorded_by(self._name, recording, self._stepper.step)
+        earlier = sinks.recorded_by(self._name, recording, self._stepper.step)
         if (
             earlier is None
             and self._stepper.step
@@ -131,7 +128,7 @@ class Running:
     ) -> Result:
         try:
             for piece in self._earlier.pieces():
-                self._keeper.append(piece)
+                self._sink.append(piece)
             with Brake() as brake:
                 self._secure()
                 try:
@@ -141,7 +138,7 @@ class Running:
                     was_stopped = True
                 result = self._finish()
         except BaseException:
-            self._keeper.abandon(self._is_worth_keeping)
+            self._sink.abandon(self._is_worth_keeping)
             raise
         if was_stopped or brake.is_pulled:
             raise Interrupted(result)
@@ -158,7 +155,7 @@ class Running:
             began = perf_counter()
             with brake.piece():
                 piece = stepper.advance(min(length, self._total - stepper.step), signals)
-            self._keeper.append(piece)
+            self._sink.append(piece)
             pace = PIECE_TIME / (perf_counter() - began)
             length = max(min(int(length * min(pace, 16)), stepper.longest_piece), 1)
             if perf_counter() - secured >= self._keeping.every:
@@ -169,7 +166,7 @@ class Running:
 
     def _secure(self, is_finished: bool = False) -> None:
         """The probes go first, so that they never end before the checkpoint does."""
-        self._keeper.secure()
+        self._sink.secure()
         if self._keeping.checkpoint is not None and (recording := self._keeping.recording):
             now = fingerprints(self._stepper.circuit)
             changed = tuple(name for name in now if now[name] != self._fresh.get(name))
@@ -181,7 +178,7 @@ class Running:
         # After a piece that was given up there is no state, and the last checkpoint stands.
         if keeping.checkpoint is not None and stepper.is_running:
             self._secure(is_finished=stepper.step == self._total)
-        result = self._keeper.finish()
+        result = self._sink.finish()
         if keeping.output is not None and keeping.suffix == ".npz":
             result.save(keeping.output)
         return replace(result, meter=stepper.meter()) if stepper.is_running else result

@@ -26,7 +26,8 @@ from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.host import GROWING
 from neurocompile.runtime.learned import with_learned_weights
 from neurocompile.runtime.relay import Relay
-from neurocompile.runtime.result import Result, piece_length
+from neurocompile.runtime.result import Result
+from neurocompile.runtime.result.recorded import piece_length
 from neurocompile.target import Context, Device, Metered, State
 
 
@@ -42,6 +43,7 @@ class Stepper:
     ) -> None:
         self.dt = circuit.dt
         self.step = 0
+        self.is_edited = False  # whether it has been written to or restored
         self.device = device
         self.circuit, self._declared = circuit, declared or circuit
         self._context = context or Context()
@@ -134,6 +136,7 @@ class Stepper:
             self.device.write(name, np.broadcast_to(given, shape).copy())
         except InputError as error:
             raise InputError(f"cannot write '{name}': {error}") from error
+        self.is_edited = True
 
     def state(self) -> State:
         """A copy of all state, apart from what host functions keep for themselves."""
@@ -164,6 +167,7 @@ class Stepper:
         except InputError:
             self.device.restore(before)  # Some parts may have taken theirs.
             raise
+        self.is_edited = True
         self.step, self._ended_by = int(state["steps done"]), "stopped at an error"
         checkpoints.restore_hosts(self.circuit, saved.hosts or {})
         self._ended_by = None

@@ -1,9 +1,9 @@
-"""What a compile made of a model, and what further a target may tell the full report."""
+"""`program.report`: what a compile made of a model, in a few lines."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from html import escape
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.htm import SequenceMemory
@@ -11,23 +11,8 @@ from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import Host, Map, NeuronGroup, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.runtime.layers import Facts, with_layers
-from neurocompile.target import find_target
-
-
-@runtime_checkable
-class Detailed(Protocol):
-    """An executable that can say, when asked, how it laid a circuit out on cores."""
-
-    def details(self, circuit: Graph) -> Mapping[str, Any]:
-        """Plain data, in the form of the JSON report's "layout"."""
-
-
-@runtime_checkable
-class Gauged(Protocol):
-    """A device that can, at some cost in speed, keep readings from inside its cores."""
-
-    def gauge(self) -> Callable[[], Mapping[str, Any]]:
-        """Called at time zero. The result gives plain data: the JSON report's "readings"."""
+from neurocompile.runtime.settings import Settings
+from neurocompile.target import Traits
 
 
 @dataclass(frozen=True)
@@ -44,19 +29,19 @@ class Report:
 
     @classmethod
     def of(
-        cls, circuit: Graph, target: str, fidelity: str, facts: Facts, layers: Mapping[str, Facts]
+        cls, circuit: Graph, settings: Settings, facts: Facts, layers: Mapping[str, Facts]
     ) -> "Report":
         """`layers` has the facts of each sequence memory that the target holds."""
         cells = sum(layer.parameters.total_cells for layer in circuit.all(SequenceMemory))
         return cls(
             model=circuit.name,
-            target=target,
-            fidelity=fidelity,
+            target=settings.target,
+            fidelity=settings.fidelity,
             dt=circuit.dt,
             neurons=cells + sum(group.neurons for group in circuit.all(NeuronGroup)),
             facts=with_layers(facts, layers),
             latency={p.origin.name: p.latency for p in circuit.all(Probe) if p.limits is None},
-            on_host=list(dict.fromkeys(host_work(circuit, target, layers))),
+            on_host=list(dict.fromkeys(host_work(circuit, settings.context().traits, layers))),
             notes=[str(note) for note in circuit.notes],
         )
 
@@ -100,13 +85,13 @@ class Report:
         return f"<table style='text-align: left'><tr>{'</tr><tr>'.join(cells)}</tr></table>"
 
 
-def host_work(circuit: Graph, target: str, on_target: Collection[str]) -> Iterator[str]:
+def host_work(circuit: Graph, traits: Traits, on_target: Collection[str]) -> Iterator[str]:
     for node in circuit.nodes:
         if isinstance(node, Stateful) and node.name in on_target:
             work = "learning" if node.learn else "choice of winner cells"
             yield f"the {work} of {node.origin.part}, whose cells and segments are on the target"
         elif isinstance(node, Host | Map | Stateful):
             yield node.origin.part
-        elif isinstance(node, Plastic) and not find_target(target, {}).traits.has_arithmetic:
+        elif isinstance(node, Plastic) and not traits.has_arithmetic:
             part = node.origin.part
             yield f"the error of {part}, whose weights are on the target" if node.is_held else part

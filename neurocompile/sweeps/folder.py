@@ -6,7 +6,7 @@ from typing import Any
 
 from neurocompile.errors import FileError
 from neurocompile.files import FilePath, replacing, writing
-from neurocompile.runtime.outputs import csv_line
+from neurocompile.runtime.result.formats import csv_line
 from neurocompile.sweeps.grid import MESSAGE, STATUS, Cell, Row
 from neurocompile.sweeps.work import DONE
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from inspect import getmodule
 from modulefinder import ModuleFinder
 from pathlib import Path
@@ -14,8 +15,8 @@ from typing import Any
 from neurocompile.errors import FileError, InputError
 from neurocompile.memory import require_memory
 
-# Workers have these installed, even where a script lies beside their source.
-INSTALLED = ["neurocompile", "neurocompile_brian2", "neurocompile_loihi"]
+# Workers have the targets' packages installed, even where a script lies beside their source.
+INSTALLED = sorted({e.module.partition(".")[0] for e in entry_points(group="neurocompile.targets")})
 
 Locate = Callable[[Path], Path]
 

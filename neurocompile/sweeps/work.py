@@ -15,9 +15,9 @@ import numpy as np
 from neurocompile.errors import Error, ModelError
 from neurocompile.passes.pipeline import thread_pools
 from neurocompile.report.findings import Run
+from neurocompile.runtime.check.trial import Trial
 from neurocompile.runtime.compiler import compile
 from neurocompile.runtime.program import Program
-from neurocompile.runtime.trial import Trial
 from neurocompile.sweeps.grid import MESSAGE, RESERVED, SEED, STATUS, TARGET, Cell, Point, Row
 from neurocompile.sweeps.study import Hook, Plan, Study, taken_by
 

@@ -5,7 +5,7 @@ import neurocompile as nc
 from neurocompile.report.drawing import BACK, BOX, PITCH, draw_graph, route
 from neurocompile.report.layout import lay_out
 from neurocompile.report.traces import outline, plot_run
-from neurocompile.runtime.series import Series
+from neurocompile.runtime.check.series import Series
 
 AWKWARD = r"$\oops{$"
 

@@ -5,8 +5,8 @@ import pytest
 
 import neurocompile as nc
 from neurocompile.engine.reference import Reference
-from neurocompile.runtime.scoring import beside_ideal
-from neurocompile.runtime.trial import Trial
+from neurocompile.runtime.check.scoring import beside_ideal
+from neurocompile.runtime.check.trial import Trial
 
 FAST = {"precision": "fast"}  # which makes it differ from the reference that is a yardstick
 

@@ -12,7 +12,7 @@ import pytest
 
 import neurocompile as nc
 from neurocompile.cli import main
-from neurocompile.runtime import journal
+from neurocompile.runtime.result import journal
 from tests.formats import make
 
 SCRIPT = """

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import neurocompile as nc
-from neurocompile.runtime import outputs
+from neurocompile.runtime.export import write_folder
+from neurocompile.runtime.result import formats
 
 
 def result_of(steps=5, **sizes):
@@ -39,7 +40,7 @@ def test_csv_has_a_column_for_each_dimension_and_no_formula(tmp_path):
 
 @pytest.mark.parametrize(("name", "size"), [("u", 1), ("-u", 3), ("time", 1), ("7", 1)])
 def test_csv_reads_back_exactly(tmp_path, monkeypatch, name, size):
-    monkeypatch.setattr(outputs, "CELLS_AT_A_TIME", 100)
+    monkeypatch.setattr(formats, "CELLS_AT_A_TIME", 100)
     result = result_of(300, other=2, **{name: size})
     result.save(tmp_path / "out.csv")
     model = nc.Model()
@@ -52,7 +53,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
         path.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setitem(outputs.WRITERS, ".csv", fill_the_disk)
+    monkeypatch.setitem(formats.WRITERS, ".csv", fill_the_disk)
     (tmp_path / "out.csv").write_text("old")
     with pytest.raises(nc.FileError, match="No space left"):
         result_of(a=1).save(tmp_path / "out.csv")
@@ -69,28 +70,28 @@ def test_an_export_is_replaced_whole_and_keeps_what_the_user_added(tmp_path):
         raise nc.TargetError("no")
 
     folder = tmp_path / "project"
-    outputs.write_folder(folder, exporting("first"))
+    write_folder(folder, exporting("first"))
     (folder / "notes.txt").write_text("mine")
     with pytest.raises(nc.TargetError):
-        outputs.write_folder(folder, fail)
+        write_folder(folder, fail)
     assert (folder / "run.py").read_text() == "first"
-    outputs.write_folder(folder, exporting("second"))
+    write_folder(folder, exporting("second"))
     assert [(folder / name).read_text() for name in ("run.py", "notes.txt")] == ["second", "mine"]
     assert list(tmp_path.iterdir()) == [folder]
 
 
 def test_an_edited_export_is_never_written_over(tmp_path):
-    outputs.write_folder(tmp_path, exporting("ours"))
+    write_folder(tmp_path, exporting("ours"))
     (tmp_path / "run.py").write_text("mine")
     with pytest.raises(nc.FileError, match=r"its run\.py has been edited"):
-        outputs.write_folder(tmp_path, exporting("ours"))
+        write_folder(tmp_path, exporting("ours"))
     (tmp_path / "run.py").rename(tmp_path / "mine.py")
-    outputs.write_folder(tmp_path, exporting("ours"))
+    write_folder(tmp_path, exporting("ours"))
     assert [(tmp_path / name).read_text() for name in ("run.py", "mine.py")] == ["ours", "mine"]
 
 
 def test_another_folder_is_never_written_over(tmp_path):
     (tmp_path / "run.py").write_text("mine")
     with pytest.raises(nc.FileError, match="not an earlier export"):
-        outputs.write_folder(tmp_path, exporting("ours"))
+        write_folder(tmp_path, exporting("ours"))
     assert (tmp_path / "run.py").read_text() == "mine"

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 import neurocompile as nc
 from neurocompile.ir.synapses import Lowpass
-from neurocompile.runtime import result as results
-from neurocompile.runtime.series import Series
+from neurocompile.runtime.check.series import Series
+from neurocompile.runtime.result import recorded
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def result():
 
 @pytest.fixture
 def stored(result, tmp_path, monkeypatch):
-    monkeypatch.setattr(results, "STEPS_A_PIECE", 333)
+    monkeypatch.setattr(recorded, "STEPS_A_PIECE", 333)
     result.save(tmp_path / "out.h5")
     return nc.Result.load(tmp_path / "out.h5")
 
@@ -85,7 +85,7 @@ def test_results_of_version_1_load():
 
 
 def test_a_filtered_series_is_the_same_however_it_is_read(monkeypatch):
-    monkeypatch.setattr(results, "STEPS_A_PIECE", 333)
+    monkeypatch.setattr(recorded, "STEPS_A_PIECE", 333)
     rows, synapse = np.random.default_rng(0).normal(size=(3000, 2)), Lowpass(0.02)
     expected, pole = np.zeros_like(rows), synapse.pole(0.001)
     for step, row in enumerate(rows):

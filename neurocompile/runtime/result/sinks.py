@@ -14,18 +14,18 @@ from neurocompile.errors import FileError, InputError
 from neurocompile.files import writing
 from neurocompile.ir.hdf5 import attribute, open_hdf5
 from neurocompile.memory import in_gibibytes, require_memory
-from neurocompile.runtime.journal import journal_of, mend
-from neurocompile.runtime.outputs import CsvWriter
 from neurocompile.runtime.packed import PackedBits
-from neurocompile.runtime.recording import Recorder, stored_fields
-from neurocompile.runtime.result import Result
+from neurocompile.runtime.result.formats import CsvWriter
+from neurocompile.runtime.result.hdf5 import Recorder, stored_fields
+from neurocompile.runtime.result.journal import journal_of, mend
+from neurocompile.runtime.result.result import Result
 
 
 def row_bytes(blank: Result) -> dict[str, int]:
     return {name: rows.shape[1] * rows.itemsize for name, rows in blank.items()}
 
 
-class Keeper:
+class Sink:
     """It takes the pieces of a run in order. `blank` has the probes, with no rows."""
 
     def append(self, piece: Result) -> None:
@@ -41,7 +41,7 @@ class Keeper:
         """The run failed."""
 
 
-class InMemory(Keeper):
+class InMemory(Sink):
     def __init__(self, blank: Result, steps: int) -> None:
         # Only bits are integers, and they are kept packed.
         sizes = {
@@ -73,7 +73,7 @@ class InMemory(Keeper):
         )
 
 
-class InTemporaryFile(Keeper):
+class InTemporaryFile(Sink):
     """The file has no name, and goes when the result does."""
 
     def __init__(self, blank: Result, steps: int, folder: Path | None = None) -> None:
@@ -94,7 +94,7 @@ class InTemporaryFile(Keeper):
         self._recorder.close()
 
 
-class InHdf5(Keeper):
+class InHdf5(Sink):
     """It grows as NAME.partial, and takes the place of NAME when the run ends or is stopped."""
 
     def __init__(self, blank: Result, steps: int, path: Path, run: str) -> None:
@@ -143,36 +143,36 @@ class InHdf5(Keeper):
         return self._place.exists() and os.path.samestat(own, self._place.stat())
 
 
-class AlsoCsv(Keeper):
+class AlsoCsv(Sink):
     """Text is slow to write, so it too is written as the run goes, and Ctrl-C need not wait."""
 
-    def __init__(self, keeper: Keeper, blank: Result, path: Path) -> None:
-        self._keeper, self._path = keeper, path
+    def __init__(self, sink: Sink, blank: Result, path: Path) -> None:
+        self._sink, self._path = sink, path
         self._place = partial_of(path)
         with writing(path):
             self._file = self._place.open("w", encoding="utf-8", newline="")
             self._writer = CsvWriter(self._file, blank)
 
     def append(self, piece: Result) -> None:
-        self._keeper.append(piece)
+        self._sink.append(piece)
         with writing(self._path):
             self._writer.append(piece)
 
     def secure(self) -> None:
-        self._keeper.secure()
+        self._sink.secure()
 
     def finish(self) -> Result:
         with writing(self._path), self._file:
             self._file.flush()
             os.fsync(self._file.fileno())
             self._place.replace(self._path)
-        return self._keeper.finish()
+        return self._sink.finish()
 
     def abandon(self, keep_secured: bool) -> None:
         with suppress(OSError):  # It tries once more to write what did not fit.
             self._file.close()
         self._place.unlink(missing_ok=True)
-        self._keeper.abandon(keep_secured)
+        self._sink.abandon(keep_secured)
 
 
 def partial_of(path: Path) -> Path:

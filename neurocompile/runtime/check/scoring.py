@@ -12,11 +12,11 @@ from neurocompile.ir.synapses import Filter, Lowpass, Synapse
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.drop_neurons import needs_neurons
 from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.runtime.check.series import Series
+from neurocompile.runtime.check.trial import Trial
 from neurocompile.runtime.compiler import compile
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
-from neurocompile.runtime.series import Series
-from neurocompile.runtime.trial import Trial
 from neurocompile.target import Context
 
 # Values are compared through at least this filter, or the score would measure only spike noise.

@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from neurocompile.errors import InputError
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import Input
-from neurocompile.ir.signals import FunctionOfTime, Noise, Signal, Table
+from neurocompile.ir.signals import FunctionOfTime, Signal, Table
 from neurocompile.ir.spool import BLOCK, Spool
-from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, as_real
+from neurocompile.runtime.check.series import Series
 from neurocompile.runtime.feed import Feed, count_steps
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
-from neurocompile.runtime.series import Series
 
 USUAL_DURATION = 4.0
-NOISE_BAND = 2.0  # Hz
 
 Progress = Callable[[str, int, int], None]  # the target, the steps done, and the steps in all
 
@@ -73,16 +68,3 @@ def played(graph: Graph, name: str, signal: Signal, steps: int) -> Series:
 def tabulated(rows: Series) -> Table:
     is_short = rows.steps * rows.size <= BLOCK
     return Table(rows.whole()) if is_short else Spool.of(map(Table, rows.pieces()))
-
-
-def noise_for(node: Input, graph: Graph, steps: int) -> Signal:
-    """Slow noise that fills the input's range."""
-    band = min(NOISE_BAND, 0.02 / graph.dt)
-    noise = Noise(
-        band, rms=1.0, period=20 / band, seed=int(graph.random(node.name).integers(2**32))
-    )
-    unit = (
-        noise.rows(np.arange(steps), graph.dt, node.size) / noise.extent(graph.dt, node.size).peak
-    )
-    box = node.range or Box.unit(node.size)
-    return Table(box.center + box.half_width * unit)

@@ -9,7 +9,7 @@ import numpy as np
 
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.maths.arrays import Array
-from neurocompile.runtime.result import piece_length
+from neurocompile.runtime.result.recorded import piece_length
 
 # After this many time constants a filter has forgotten its start, to the last digit.
 FORGOTTEN = 37

@@ -14,8 +14,8 @@ from neurocompile.ir.stateful import Stateful, records_bits
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.passes.domains import fixed_radius
 from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.runtime.check.scoring import SMOOTHING, rms
 from neurocompile.runtime.result import Result
-from neurocompile.runtime.scoring import SMOOTHING, rms
 from neurocompile.target import Context
 
 # Neurons still follow a value that is this far past their radius.

@@ -3,7 +3,7 @@
 import io
 import weakref
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 import h5py
@@ -17,10 +17,8 @@ from neurocompile.ir.hdf5 import CHUNK_CACHE, attribute, reading
 from neurocompile.ir.records import sparse_matrix
 from neurocompile.ir.storage import require_version
 from neurocompile.memory import require_memory
-from neurocompile.runtime.journal import JournaledFile
-
-if TYPE_CHECKING:
-    from neurocompile.runtime.result import Result
+from neurocompile.runtime.result.journal import JournaledFile
+from neurocompile.runtime.result.recorded import Recorded
 
 FORMAT, VERSION = "neurocompile results", 2
 # Later layouts mark a file as open for writing, and after a crash the mark would stay.
@@ -31,7 +29,7 @@ CHUNK_BYTES = 2**16
 class Recorder:
     """The file opens as it stood at its last commit, whatever happens after that."""
 
-    def __init__(self, file: io.FileIO, like: "Result", steps: int, run: str = "") -> None:
+    def __init__(self, file: io.FileIO, like: Recorded, steps: int, run: str = "") -> None:
         """`like` has the probes and the first step. `run` ties the file to its checkpoints."""
         self.journaled = JournaledFile(file)
         self._steps = max(steps, 1)
@@ -53,7 +51,7 @@ class Recorder:
                     self.file, escaped(name), values.dtype, values.shape[1:]
                 )
 
-    def append(self, piece: "Result") -> None:
+    def append(self, piece: Recorded) -> None:
         extend(self._times, piece.t)
         for name, dataset in self._rows.items():
             extend(dataset, piece[name])

@@ -1,17 +1,31 @@
-"""What `check` plays into an HTM node that has no data. Noise would be dense, and teach nothing."""
+"""What `check` plays into an input that has no data: noise, or a sequence for HTM to learn."""
 
 import numpy as np
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.htm import LABEL, RAW_SCORE, USUAL_SPARSITY, Classifier, SequenceMemory
 from neurocompile.ir.nodes import Input, Population
-from neurocompile.ir.signals import Table
+from neurocompile.ir.signals import Noise, Signal, Table
 from neurocompile.ir.stateful import LEARN, Stateful, is_plain
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
+NOISE_BAND = 2.0  # Hz
 # Enough repeats for every preset's synapses to connect, and then to predict.
 SYMBOLS, REPEATS = 6, 20
+
+
+def noise_for(node: Input, graph: Graph, steps: int) -> Signal:
+    """Slow noise that fills the input's range."""
+    band = min(NOISE_BAND, 0.02 / graph.dt)
+    noise = Noise(
+        band, rms=1.0, period=20 / band, seed=int(graph.random(node.name).integers(2**32))
+    )
+    unit = (
+        noise.rows(np.arange(steps), graph.dt, node.size) / noise.extent(graph.dt, node.size).peak
+    )
+    box = node.range or Box.unit(node.size)
+    return Table(box.center + box.half_width * unit)
 
 
 def sequence_for(node: Input, graph: Graph, steps: int) -> Table | None:

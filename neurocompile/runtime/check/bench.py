@@ -1,137 +1,29 @@
-"""Runs a model on targets beside its ideal, and finds the first part that diverges."""
+"""Runs a tapped model on its yardsticks, and scores the parts of each program against them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
-from inspect import signature
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from neurocompile.errors import InputError, ModelError
+from neurocompile.errors import ModelError
 from neurocompile.ir.graph import Graph, downstream
-from neurocompile.ir.nodes import Input, Lti, Population, Probe
-from neurocompile.runtime.compiler import Source, compile, declared, open_model
-from neurocompile.runtime.program import Program
-from neurocompile.runtime.result import Result
-from neurocompile.runtime.scoring import (
+from neurocompile.ir.nodes import Input, Population, Probe
+from neurocompile.runtime.check.scoring import (
     INEXACT,
-    MEASURE,
     Score,
     exact_score,
     is_exact,
     run_yardstick,
     score,
-    score_table,
     unscored,
     watches_neurons,
     why_no_ideal,
     without_neuron_probes,
 )
-from neurocompile.runtime.sources import after_import
-from neurocompile.runtime.stand_ins import sequence_for, steps_to_learn
-from neurocompile.runtime.taps import Tapped, is_discrete
-from neurocompile.runtime.trial import Progress, Trial, noise_for
-from neurocompile.target import Fidelity, find_target
-
-TOLERANCE = 0.2
-
-
-@dataclass(frozen=True)
-class Check:
-    """For each target, the scores of all parts and probes in the order in which values flow."""
-
-    scores: dict[str, list[Score]]
-    tolerance: float
-    duration: float
-    notes: list[str]
-
-    def first_divergence(self, target: str) -> Score | None:
-        wrong = (
-            s for s in self.scores[target] if s.differing_steps or (s.nrmse or 0) > self.tolerance
-        )
-        return next(wrong, None)
-
-    @property
-    def passed(self) -> bool:
-        return not any(map(self.first_divergence, self.scores))
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def as_dict(self) -> dict[str, Any]:
-        fields = asdict(self) | {"passed": self.passed, "measure": MEASURE}
-        firsts = {target: self.first_divergence(target) for target in self.scores}
-        return fields | {"first_divergence": {t: s and asdict(s) for t, s in firsts.items()}}
-
-    def verdict(self, target: str) -> str:
-        if first := self.first_divergence(target):
-            how = first.remark
-            if not first.differing_steps:
-                how = f"its NRMSE is {first.nrmse:.3g}, and the tolerance {self.tolerance:g}"
-            return f"{target}: {first.part} is the first to diverge from {first.yardstick}: {how}."
-        if all(s.nrmse is None for s in self.scores[target]):
-            return f"{target}: it runs, but nothing could be scored."
-        return f"{target}: all that was scored is within the tolerance of {self.tolerance:g}."
-
-    def __repr__(self) -> str:
-        tables = [f"{target}\n{score_table(scores)}" for target, scores in self.scores.items()]
-        notes = "\n".join([f"{MEASURE}, for {self.duration:g} s.", *self.notes])
-        return "\n\n".join([*tables, notes, "\n".join(map(self.verdict, self.scores))])
-
-
-def check(
-    model: Source,
-    targets: str | Iterable[str] | None = None,
-    duration: float | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    *,
-    rate: float | None = None,
-    tolerance: float = TOLERANCE,
-    fidelity: Fidelity | None = None,
-    seed: int | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> Check:
-    """Score every part and probe on each target: by default, on the one that `compile` would use.
-
-    The arguments are those of `compile` and `run`. Each option goes to the targets that have it.
-    """
-    if not (isinstance(tolerance, int | float) and 0 <= tolerance < np.inf):
-        raise InputError(f"the tolerance is {tolerance!r}.\nUse an NRMSE, such as {TOLERANCE}.")
-    source, options = open_model(model, options=options, seed=seed), after_import(options)
-    usual = source.settings.target if isinstance(source, Program) else "reference"
-    names = [targets] if isinstance(targets, str) else list(targets or [usual])
-    own_options = options_by_target(names, options)
-    graph = declared(source, seed, inputs, rate)
-    trial = Trial.of(graph, duration, progress)
-    bench = Bench(graph, trial if duration is not None else shortened(trial, graph), fidelity)
-    scores = {
-        name: bench.scores(
-            compile(source, name, fidelity=fidelity, seed=seed, inputs=inputs, rate=rate, **own)
-        )
-        for name, own in own_options.items()
-    }
-    if isinstance(source, Program):
-        bench.notes.append("Probes are scored on the saved program, and parts on a fresh compile.")
-    return Check(scores, tolerance, bench.trial.steps * graph.dt, bench.notes)
-
-
-def shortened(trial: Trial, graph: Graph) -> Trial:
-    """With no neurons and no data, a model needs only the time to learn its stand-in sequence."""
-    unfed = [node for node in graph.all(Input) if node.name not in trial.signals]
-    has_data = any(signal.length(graph.dt) for signal in trial.signals.values())
-    if has_data or any(isinstance(node, Population | Lti) for node in graph.nodes):
-        return trial
-    has_sequence = any(sequence_for(node, graph, 1) for node in unfed)
-    return replace(trial, steps=steps_to_learn(graph)) if has_sequence else trial
-
-
-def options_by_target(names: list[str], options: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    known = {name: signature(type(find_target(name, {}))).parameters for name in names}
-    # The first target is left to refuse an option that none has.
-    strays = {key: v for key, v in options.items() if not any(key in own for own in known.values())}
-    find_target(names[0], strays)
-    return {name: {k: v for k, v in options.items() if k in own} for name, own in known.items()}
+from neurocompile.runtime.check.stimuli import noise_for, sequence_for
+from neurocompile.runtime.check.taps import Tapped, is_discrete
+from neurocompile.runtime.check.trial import Trial
+from neurocompile.runtime.compiler import compile
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.result import Result
 
 
 class Bench:
