@@ -1,6 +1,6 @@
 """The rules that every graph keeps, whether declared, loaded from a file or left by a pass."""
 
-from functools import singledispatch
+from functools import partial, singledispatch
 from math import isfinite
 from numbers import Real
 from typing import Any
@@ -56,23 +56,29 @@ def verify(graph: Graph, verified: Graph | None = None) -> None:
     require_count(whole, "seed", graph.seed, least=0, most=2**63)
     trusted = {*verified.nodes, *verified.edges} if verified else set()
     for node in graph.nodes:
-        require(graph[node.name] is node, node.origin, "its name is taken", "Give it another")
+        if graph[node.name] is not node:
+            require(False, node.origin, "its name is taken", "Give it another")
         if node not in trusted:
             verify_node(node)
-    for edge in graph.edges:
+    same = {node.name for node in graph.nodes if node in trusted or is_same(node, verified)}
+    new_edges = [
+        edge
+        for edge in graph.edges
+        if not (edge in trusted and edge.source in same and edge.target in same)
+    ]
+    for edge in new_edges:
         for name in (edge.source, edge.target):
-            require(name in graph, edge.origin, f"there is no '{name}'", "Declare it first")
-        source, target = graph[edge.source], graph[edge.target]
-        if edge not in trusted or not (is_same(source, verified) and is_same(target, verified)):
-            verify_edge(edge, source, target)
-    if not trusted.issuperset(graph.edges):
+            if name not in graph:
+                require(False, edge.origin, f"there is no '{name}'", "Declare it first")
+        verify_edge(edge, graph[edge.source], graph[edge.target])
+    if any(is_instant(graph, edge) for edge in new_edges):
         refuse_instant_loops(graph)
 
 
 def is_same(node: Node, verified: Graph | None) -> bool:
     """Whether, to an edge, it is the node of that name in a graph that was verified."""
     before = verified[node.name] if verified and node.name in verified else None
-    return before is node or (
+    return (
         isinstance(node, Population | NeuronGroup)
         and isinstance(before, Population | NeuronGroup)
         and (node.inputs, node.outputs) == (before.inputs, before.outputs)
@@ -322,17 +328,20 @@ def verify_edge(edge: Edge, source: Node, target: Node) -> None:
         require_count(origin, "its delay in steps", edge.steps, most=LONGEST_DELAY)
 
 
-def refuse_instant_loops(graph: Graph) -> None:
-    def is_instant(edge: Edge) -> bool:
-        source, target = graph[edge.source], graph[edge.target]
-        # What an LTI block gives depends on its present input only through D.
-        through_state = isinstance(target, Lti) and edge.target_port == VALUE and not target.D.any()
-        from_state = isinstance(source, Lti) and edge.source_port == STATE
-        from_state = from_state or isinstance(source, Segments)
-        is_later = through_state or from_state or teaches(target, edge.target_port)
-        return not (edge.synapse or edge.steps or is_later)
+def is_instant(graph: Graph, edge: Edge) -> bool:
+    """Whether its source can change what its target gives within the same step."""
+    if edge.synapse or edge.steps:
+        return False
+    source, target = graph[edge.source], graph[edge.target]
+    # What an LTI block gives depends on its present input only through D.
+    through_state = isinstance(target, Lti) and edge.target_port == VALUE and not target.D.any()
+    from_state = isinstance(source, Lti) and edge.source_port == STATE
+    from_state = from_state or isinstance(source, Segments)
+    return not (through_state or from_state or teaches(target, edge.target_port))
 
-    instant = graph.linked_by(is_instant)
+
+def refuse_instant_loops(graph: Graph) -> None:
+    instant = graph.linked_by(partial(is_instant, graph))
     if not nx.is_directed_acyclic_graph(instant):
         members = dict.fromkeys(str(graph[name].origin) for name in loops(instant)[0])
         raise ModelError(
