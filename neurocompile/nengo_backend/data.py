@@ -16,10 +16,9 @@ def is_sampled(steps: Indices, sample_every: float, dt: float) -> NDArray[np.boo
 
 
 class SimulationData(Mapping[Any, Any]):
-    def __init__(
-        self, built: Mapping[Any, Any], shapes: Mapping[nengo.Probe, tuple[int, ...]]
-    ) -> None:
-        self._built, self._shapes = built, shapes
+    def __init__(self, shapes: Mapping[nengo.Probe, tuple[int, ...]]) -> None:
+        self.built: Mapping[Any, Any] = {}
+        self._shapes = shapes
         self.clear_probes()
 
     def clear_probes(self) -> None:
@@ -37,13 +36,13 @@ class SimulationData(Mapping[Any, Any]):
 
     def __getitem__(self, member: Any) -> Any:
         if member not in self._rows:
-            return self._built[member]
+            return self.built[member]
         rows = self._rows[member][: self._counts[member]]
         rows.flags.writeable = False
         return rows
 
     def __iter__(self) -> Iterator[Any]:
-        return iter([*self._built, *self._rows])
+        return iter([*self.built, *self._rows])
 
     def __len__(self) -> int:
-        return len(self._built) + len(self._rows)
+        return len(self.built) + len(self._rows)

@@ -1,7 +1,8 @@
-"""One run of a simulator, from time zero: advances the stepper, and samples the probes."""
+"""A simulator's run: compiles the imported network, advances it, and samples the probes."""
 
 from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
 import nengo
 import numpy as np
@@ -11,34 +12,62 @@ from neurocompile.errors import Error, RunError
 from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
 from neurocompile.frontends.nengo.importer import Imported
 from neurocompile.ir.learning import WEIGHTS
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Indices
+from neurocompile.nengo_backend.built import BuiltParameters
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
+from neurocompile.nengo_backend.tapes import Tapes, with_ranges
+from neurocompile.runtime.compiler import compile, settings_for
 from neurocompile.runtime.interrupts import Brake
+from neurocompile.runtime.result import Result
 from neurocompile.runtime.running import PIECE_TIME
-from neurocompile.runtime.stepper import Stepper
+
+FIRST_PIECE = 16  # steps
+# A wider range follows from the piece in which a node left its own, so the clock must not set it.
+TAPED_PIECE = 250
 
 
 class Run:
     def __init__(
         self,
-        stepper: Stepper,
         imported: Imported,
-        names: dict[nengo.Probe, str],
+        arguments: dict[str, Any],
         data: SimulationData,
+        ranges: dict[str, Box],
     ) -> None:
+        """`arguments` are those of `compile`, and `ranges` those that earlier runs widened."""
+        self.imported, self._arguments, self._data = imported, arguments, data
+        self._fuse, self._looked_up, self.ranges = imported.fuse, imported.looked_up, ranges
+        origins = imported.parameters.origins
+        self._names = {p: origins[p].name for p in imported.shapes if p not in self._looked_up}
+        self._graph, self._tapes = imported.graph, Tapes(imported)
+        settings = settings_for(self._graph, arguments["target"], arguments["fidelity"], {})
+        traits = settings.make_target().traits
+        if traits.has_neurons and not (settings.fidelity == "literal" and traits.has_arithmetic):
+            self._graph = self._tapes.put_into(self._graph)
+        self._compile(ranges)
+        self.begin()
+
+    def _compile(self, ranges: dict[str, Box]) -> None:
+        self.program = compile(with_ranges(self._graph, ranges), **self._arguments)
+        self.ranges = ranges
+        self._data.built = BuiltParameters(self.imported.parameters, self.program)
+
+    def begin(self) -> None:
+        """From time zero."""
         self.steps = 0  # that the data cover
-        self._stepper, self._data, self._fuse = stepper, data, imported.fuse
-        self._looked_up = imported.looked_up
-        self._names = {probe: name for probe, name in names.items() if probe not in self._looked_up}
         self._fuse.error, self._fuse.time = None, np.inf
+        self._tapes.clear()
+        self.stepper = self.program.start()
 
     def advance_in_pieces(self, steps: int, report: Callable[[int], None]) -> None:
         """Ctrl-C acts between two pieces, so that the run can be read, and go on."""
-        end, length = self.steps + steps, 16
+        end, length = self.steps + steps, FIRST_PIECE
         with Brake() as brake:
             while self.steps < end and not brake.is_pulled:
                 began = perf_counter()
-                length = min(length, end - self.steps, self._stepper.longest_piece)
+                length = TAPED_PIECE if self._tapes else length
+                length = min(length, end - self.steps, self.stepper.longest_piece)
                 with brake.piece():
                     self.advance(length)
                 report(length)
@@ -47,7 +76,7 @@ class Run:
             raise KeyboardInterrupt
 
     def advance(self, steps: int) -> None:
-        if self._fuse.error or not self._stepper.is_running:
+        if self._fuse.error or not self.stepper.is_running:
             fault = "this simulator stopped at an error.\nCall reset(), or make another."
             raise error_of_both(RunError, SimulationError, fault)
         end = self.steps + steps
@@ -55,7 +84,7 @@ class Run:
             # A sample shows the weights that its step uses, before that step changes them.
             self._advance_to(step - 1)
             learned = self._looked_up[probe]
-            weights = learned.shown(self._stepper.read(f"{learned.node}.{WEIGHTS}"))
+            weights = learned.shown(self.stepper.read(f"{learned.node}.{WEIGHTS}"))
             self._data.record(probe, weights[None])
         self._advance_to(end)
 
@@ -69,18 +98,10 @@ class Run:
 
     def _sampled_rows(self, probe: nengo.Probe, steps: int) -> Indices:
         coming = self.steps + 1 + np.arange(steps)
-        return np.flatnonzero(is_sampled(coming, probe.sample_every, self._stepper.dt))
+        return np.flatnonzero(is_sampled(coming, probe.sample_every, self.stepper.dt))
 
     def _advance_to(self, end: int) -> None:
-        fuse = self._fuse
-        fuse.is_armed = True
-        try:
-            piece = self._stepper.advance(end - self.steps)
-        except Error as error:
-            error = fuse.error or error
-            raise as_nengo_error(error, SimulationError) from error.__cause__
-        finally:
-            fuse.is_armed = False
+        fuse, piece = self._fuse, self._piece(end - self.steps)
         steps = (round(fuse.time / piece.dt) - 1 if fuse.error else end) - self.steps
         for probe, name in self._names.items():
             rows = slice(steps) if probe.sample_every is None else self._sampled_rows(probe, steps)
@@ -88,3 +109,33 @@ class Run:
         self.steps += steps
         if fuse.error:
             raise fuse.error
+
+    def _piece(self, steps: int) -> Result:
+        """The next steps, on a program with wider ranges if this one cannot take them."""
+        # The tapes know nothing of what the user did to the stepper.
+        can_replay = self.stepper.step == self.steps and not self.stepper.is_edited
+        self._fuse.is_armed = True
+        try:
+            while True:
+                try:
+                    while can_replay and (missing := self.steps - self.stepper.step):
+                        self.stepper.advance(min(missing, self.stepper.longest_piece))
+                    return self.stepper.advance(steps)
+                except Error:
+                    if self._fuse.error or not (can_replay and self._widen()):
+                        raise
+        except Error as error:
+            self._fuse.error = error = self._fuse.error or error
+            raise as_nengo_error(error, SimulationError) from error.__cause__
+        finally:
+            self._fuse.is_armed = False
+
+    def _widen(self) -> bool:
+        """If a node has left its range, go back to time zero with a program that holds it."""
+        if not (wider := self._tapes.wider_ranges(self.program.circuit)):
+            return False
+        self.stepper.close()
+        self._compile(self.ranges | wider)
+        self._tapes.rewind()
+        self.stepper = self.program.start()
+        return True

@@ -19,19 +19,17 @@ from nengo.utils.progress import Progress, ProgressTracker
 from neurocompile.errors import Error, InputError, ModelError, RunError
 from neurocompile.frontends.nengo import importer
 from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
+from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
-from neurocompile.nengo_backend.built import BuiltParameters
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
 from neurocompile.nengo_backend.run import Run
-from neurocompile.runtime.compiler import compile
+from neurocompile.runtime.program import Program
+from neurocompile.runtime.stepper import Stepper
 from neurocompile.target import Fidelity
 
 
 class Simulator:
-    """Takes the arguments of `nengo.Simulator`, then a target, a fidelity and the target's options.
-
-    `program` is the compiled network, and `stepper` runs it.
-    """
+    """Takes the arguments of `nengo.Simulator`, then those of `compile`."""
 
     def __init__(
         self,
@@ -62,25 +60,27 @@ class Simulator:
             if seed is None:
                 drawn = network.seed is None
                 seed = np.random.randint(2**31 - 1) if drawn else network.seed + 1
-            self._compile(seed)
-        self.data = SimulationData(
-            BuiltParameters(self._parameters, self.program), self._imported.shapes
-        )
-        self._start()
+            self._start(seed, {})
         self.closed = False
 
-    def _compile(self, seed: int) -> None:
+    def _start(self, seed: int, ranges: dict[str, Box]) -> None:
         try:
-            self._imported = importer.translate(self._parameters, seed, looks_up=True)
-            self.program = compile(self._imported.graph, **self._settings)
+            imported = importer.translate(self._parameters, seed, looks_up=True)
+            data = getattr(self, "data", None) or SimulationData(imported.shapes)
+            self._run = Run(imported, self._settings, data, ranges)
         except Error as error:
             raise as_nengo_error(error, BuildError) from error.__cause__
-        self.seed = seed
+        self.data, self.seed = data, seed
 
-    def _start(self) -> None:
-        self.stepper = self.program.start()
-        names = {probe: self._parameters.origins[probe].name for probe in self.model.probes}
-        self._run = Run(self.stepper, self._imported, names, self.data)
+    @property
+    def program(self) -> Program:
+        """The compiled network."""
+        return self._run.program
+
+    @property
+    def stepper(self) -> Stepper:
+        """What runs it."""
+        return self._run.stepper
 
     @property
     def dt(self) -> float:
@@ -124,11 +124,13 @@ class Simulator:
     def reset(self, seed: int | None = None) -> None:
         """Go back to time zero. A new `seed` changes noise and other processes, and no neuron."""
         self._require_open()
-        if seed is not None and seed != self.seed and self._imported.draws_at_random:
-            self._compile(seed)
+        stepper = self.stepper
+        if seed is not None and seed != self.seed and self._run.imported.draws_at_random:
+            self._start(seed, self._run.ranges)
+        else:
+            self._run.begin()
+        stepper.close()
         self.seed = self.seed if seed is None else seed
-        self.stepper.close()
-        self._start()
         self.clear_probes()
 
     def clear_probes(self) -> None:
@@ -171,11 +173,15 @@ class Simulator:
             "arguments": arguments | self._settings | {"optimize": self.optimize},
             "recorded": {probe: self.data[probe] for probe in self.model.probes},
             "steps": self.n_steps,
+            "ranges": self._run.ranges,
             "checkpoint": None if self.closed else self.stepper.checkpoint(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Simulator.__init__(self, None, **state["arguments"])
+        if state["ranges"]:
+            self.stepper.close()
+            self._start(self.seed, state["ranges"])
         for probe, rows in state["recorded"].items():
             self.data.record(probe, rows)
         self._run.steps = state["steps"]

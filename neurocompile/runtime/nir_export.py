@@ -117,7 +117,7 @@ class NirTraits(Traits):
 def count_discrete_spikes(keep: Array, encoders: Array, bias: Array, drive: Array) -> Array:
     counts = np.zeros((len(drive), len(bias)), bias.dtype)
     voltage, current, spikes = np.zeros_like(bias), np.empty_like(bias), np.empty_like(bias)
-    resets_to_zero = np.zeros(1, bias.dtype)
+    resets_to_zero = np.zeros(3, bias.dtype)
     for index in range(len(drive)):
         for step in range(drive.shape[1]):
             encode(bias, encoders, drive[index, step], current)

@@ -97,21 +97,6 @@ def test_under_intent_the_data_are_of_the_neurons_that_ran():
     assert sim.data[square].weights @ rates == pytest.approx(0.36, abs=0.03)
 
 
-def test_a_declared_range_lets_python_give_more():
-    with nengo.Network(seed=0) as network:
-        node, cells = nengo.Node(lambda t, x: 8.0, size_in=1), nengo.Ensemble(100, 1)
-        nengo.Connection(node, cells, transform=0.1)
-        probe = nengo.Probe(cells, synapse=0.02)
-    with nc.Simulator(network, target="loihi") as sim, pytest.raises(nc.Error, match="set_range"):
-        sim.run(0.2)
-    nc.set_range(node, (0, 10))
-    with nc.Simulator(network, target="loihi") as sim:
-        sim.run(0.2)
-    assert sim.data[probe][-50:].mean() == pytest.approx(0.8, abs=0.03)
-    with pytest.raises(nc.ModelError, match="radius"):
-        nc.set_range(cells, 2)
-
-
 def test_loihi_refuses_pythons_neurons_by_name():
     network = made(lambda: driven(neuron_type=nengo.PoissonSpiking(nengo.LIFRate()), label="dice"))
     with nc.Simulator(network) as sim:

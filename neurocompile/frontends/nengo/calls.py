@@ -135,7 +135,18 @@ class ProcessCall(StatefulCall):
         self.kept = state | {"random stream": rng}
 
 
-class Ticking(Call):
+class Wrapper:
+    """A host function around `call`, which has `reset`, `state` and `restore` only if that does."""
+
+    call: Call
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("reset", "state", "restore"):
+            return getattr(self.call, name)
+        raise AttributeError(name)
+
+
+class Ticking(Wrapper, Call):
     """With one more entry each way, which carries nothing and only orders it among others."""
 
     def __init__(self, call: Call) -> None:
@@ -145,11 +156,6 @@ class Ticking(Call):
     def __call__(self, time: float, value: Array | None = None) -> Array:
         assert value is not None
         return np.append(self.call(time, value[:-1]), 0.0)
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("reset", "state", "restore"):
-            return getattr(self.call, name)
-        raise AttributeError(name)
 
 
 @dataclass(frozen=True, eq=False)

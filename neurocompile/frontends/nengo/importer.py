@@ -21,6 +21,7 @@ from neurocompile.frontends.nengo.names import Names
 from neurocompile.frontends.nengo.nodes import Nodes, add_input
 from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.frontends.nengo.probes import Probes
+from neurocompile.frontends.nengo.ranges import RANGE
 from neurocompile.frontends.nengo.seeds import ProcessSeeds
 from neurocompile.frontends.nengo.uses import find_uses, rules_of
 from neurocompile.frontends.nengo.wiring import Wiring
@@ -34,9 +35,11 @@ from neurocompile.memory import require_memory
 @dataclass(frozen=True, eq=False)
 class Imported:
     graph: Graph
+    parameters: Parameters
     shapes: dict[nengo.Probe, tuple[int, ...]]  # of one sample
     looked_up: dict[nengo.Probe, Learned]  # probes of weights that are not in the graph
     fuse: Fuse
+    promised: set[Origin]  # those whose range the user has set
     draws_at_random: bool  # whether another seed for the run gives another graph
 
 
@@ -122,4 +125,7 @@ def translate(parameters: Parameters, run_seed: int, looks_up: bool = False) -> 
             with building(origins[member]):
                 add(member)
     graph = wiring.graph(name_of(network), int(model.seeds[network]))
-    return Imported(graph, probes.shapes, probes.looked_up, wiring.fuse, seeds.were_drawn)
+    promised = {origin for member, origin in origins.items() if RANGE in vars(member)}
+    return Imported(
+        graph, parameters, probes.shapes, probes.looked_up, wiring.fuse, promised, seeds.were_drawn
+    )
