@@ -1,9 +1,11 @@
 """Inputs for a linear system to be trained on, and the states that they drive it through."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.lti import hold
@@ -28,8 +30,10 @@ class Rehearsal:
     x: Array
     usable: Indices
 
-    def sample(self, count: int) -> Indices:
-        return self.usable[:: -(-len(self.usable) // count)]
+
+def thinned(rows: NDArray[Any], most: int) -> NDArray[Any]:
+    """Evenly spaced ones among the rows, no more than `most`."""
+    return rows[:: -(-len(rows) // most)]
 
 
 @njit(cache=True)

@@ -15,11 +15,10 @@ from scipy.sparse import csr_array
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name
 from neurocompile.ir.nodes import STATE, VALUE, Lti, Node, Population, Sum
-from neurocompile.ir.synapses import Lowpass
-from neurocompile.ir.temporal import Dynamics
+from neurocompile.ir.synapses import Filter, Lowpass, Synapse
+from neurocompile.ir.temporal import Dynamics, Mixed
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.maths.lti import quiet_basis
-from neurocompile.passes.synapse_stages import own_filter
 from neurocompile.target import Context
 
 USUAL_SYNAPSE = 0.1
@@ -84,6 +83,17 @@ def expanded(
     if block.D.any():
         edges.append(edge(source=entry, target=output, transform=csr_array(block.D)))
     return [population, *sums], edges
+
+
+def own_filter(synapse: Synapse | Mixed) -> Lowpass:
+    """The low-pass part of a synapse that the neurons hold themselves."""
+    if isinstance(synapse, Mixed):
+        return Lowpass(min(synapse.taus))
+    if not isinstance(synapse, Filter):
+        return Lowpass(synapse.tau)
+    poles = np.roots(synapse.denominator)
+    real = poles[np.abs(poles.imag) < 1e-6 * np.abs(poles)]
+    return Lowpass(float(1 / np.abs(real if real.size else poles).min()))
 
 
 def best_tau(block: Lti, dt: float) -> float:

@@ -10,7 +10,7 @@ from neurocompile.ir.synapses import Lowpass, Synapse, discretise
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.currents import LeastSquares, filtered_at, in_series, pins_for
 from neurocompile.maths.lti import hold
-from neurocompile.maths.rehearsal import Rehearsal, respond
+from neurocompile.maths.rehearsal import Rehearsal, respond, thinned
 from neurocompile.maths.solvers import ridge
 from neurocompile.target import Traits
 
@@ -21,7 +21,7 @@ PART_SIZE = 1500
 # Ridge, as shares of the highest activity and of an input's rms. Spike noise is in the data.
 FEEDBACK_RIDGE, READOUT_RIDGE, INPUT_RIDGE = 0.003, 0.005, 0.01
 ROUNDED_RIDGE = 0.008  # for feedback whose weights the target will round
-WEAK_PATTERN = 0.1
+WEAK_PATTERN = 0.1  # see `pins_for`
 STILL = 1e-12  # An input that varies by less than this share of another does not vary.
 RESTING_STEPS = 4000
 
@@ -54,7 +54,10 @@ class Weights:
 
 
 class Fit:
-    """`neuron` is how the group's neurons behave once they are wired up."""
+    """Holds what each path delivers of the neurons' spikes, at a sample of the training's `steps`.
+
+    `neuron` is how the group's neurons behave once they are wired up.
+    """
 
     def __init__(
         self,
@@ -66,13 +69,10 @@ class Fit:
         dt: float,
     ) -> None:
         self.training, self.dt, self.encoders = training, dt, group.clusters[0].encoders
-        count, self.ridge = (
-            group.neurons,
-            FEEDBACK_RIDGE if traits.has_arithmetic else ROUNDED_RIDGE,
-        )
-        self.steps = training.sample(
-            max(FEWEST_SAMPLES, SAMPLES_PER_NEURON * min(count, PART_SIZE))
-        )
+        self.ridge = FEEDBACK_RIDGE if traits.has_arithmetic else ROUNDED_RIDGE
+        count = group.neurons
+        samples = max(FEWEST_SAMPLES, SAMPLES_PER_NEURON * min(count, PART_SIZE))
+        self.steps = thinned(training.usable, samples)
         self.stride = int(np.diff(self.steps).min())
         # Spikes per step, for each sample and neuron.
         self.activities = {path: np.empty((len(self.steps), count), np.float32) for path in paths}
@@ -90,16 +90,15 @@ class Fit:
         self.parts = np.array_split(order, -(-count // PART_SIZE))
 
     def through(self, path: Path, series: Array) -> Array:
-        total = np.zeros((len(self.steps), series.shape[1]))
+        """What the path delivers at each sample, of a series that has a row for each step."""
+        series, total = np.ascontiguousarray(series), np.zeros((len(self.steps), series.shape[1]))
         for route in path.routes:
             Ad, Bd = in_series([discretise(f, self.dt) for f in (*route.filters, path.smoothing)])
             whole, part = divmod(route.steps, 1)
             for share, steps in ((1 - part, whole), (part, whole + 1)):
                 if share:
                     at = self.steps - int(steps)
-                    total += (
-                        route.gain * share * filtered_at(Ad, Bd, np.ascontiguousarray(series), at)
-                    )
+                    total += route.gain * share * filtered_at(Ad, Bd, series, at)
         return total
 
     def at_every_step(self, samples: Array, taken: Indices) -> Array:
@@ -132,17 +131,17 @@ class Fit:
     ) -> Weights:
         """taken[i, j] is the path from neuron j to neuron i. If all rows are alike, give one.
 
-        `caution` multiplies the ridge on the feedback.
+        Errors that go with the state or the input count `pinning` times over, and `caution`
+        multiplies the ridge on the feedback.
         """
         (rows, count), inputs = taken.shape, self.training.u.shape[1]
         x = self.through(Path(feedback[0].smoothing), self.training.x)
         u = np.hstack([self.through(path, self.training.u) for path in intake])
         patterns = np.hstack([x, u, np.ones((len(x), 1))])
         pins = pins_for(patterns / (np.abs(patterns).max(axis=0) + 1e-300), pinning, WEAK_PATTERN)
-        spreads = self.training.u.std(axis=0)
-        spreads = np.where(spreads > STILL * spreads.max(), spreads, spreads.max() or 1.0)
-        input_noise = INPUT_RIDGE * np.tile(spreads, len(intake))
+        input_noise = INPUT_RIDGE * np.tile(spreads_of(self.training.u), len(intake))
         spike_noise = caution * self.ridge * max(self.activities[p].max() for p in feedback) + 1e-30
+        # With full weights each row aims at one neuron's current, and else the one row at x.
         mixtures = self.encoders[:, :, None] if rows > 1 else np.eye(x.shape[1])[None]
         size = rows * mixtures.shape[2]
         recurrent, incoming = np.zeros((len(feedback), count, size)), np.zeros((u.shape[1], size))
@@ -163,13 +162,17 @@ class Fit:
         got = u @ incoming + sum(
             self.activities[path] @ own for path, own in zip(feedback, recurrent, strict=True)
         )
-        if rows == 1:
-            misses, residual = got - x, self.share_of_currents(got - x)
-        else:
-            errors = got - x @ self.encoders.T
-            misses = errors @ np.linalg.pinv(self.encoders).T
-            residual = float(np.linalg.norm(errors) / np.linalg.norm(x @ self.encoders.T))
+        misses, residual = self._errors_of_currents(got, x) if rows > 1 else self._errors(got, x)
         return Weights(recurrent, incoming.reshape(len(intake), inputs, size), misses, residual)
+
+    def _errors(self, state: Array, x: Array) -> tuple[Array, float]:
+        return state - x, self.share_of_currents(state - x)
+
+    def _errors_of_currents(self, currents: Array, x: Array) -> tuple[Array, float]:
+        wanted = x @ self.encoders.T
+        errors = currents - wanted
+        residual = float(np.linalg.norm(errors) / np.linalg.norm(wanted))
+        return errors @ np.linalg.pinv(self.encoders).T, residual
 
     def share_of_currents(self, errors: Array) -> float:
         """The size of errors in the state at each sample, over its own, as neurons see both."""
@@ -185,3 +188,9 @@ class Fit:
         starts = np.zeros((max(round(len(misses) * span / seconds), 1), len(A)))
         echoes = respond(*hold(A, B, span), np.ascontiguousarray(misses), starts) @ C.T
         return self.share_of_currents(misses + echoes)
+
+
+def spreads_of(u: Array) -> Array:
+    """Each input's deviation. One that does not vary takes the largest."""
+    spreads = u.std(axis=0)
+    return np.where(spreads > STILL * spreads.max(), spreads, spreads.max() or 1.0)

@@ -9,14 +9,13 @@ from scipy.sparse import csr_array
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.nodes import Domain, Population, Tuning
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
-from neurocompile.ir.temporal import Mixed
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import hold
 from neurocompile.maths.rehearsal import respond
 from neurocompile.passes.calibration import natural_lead
-from neurocompile.passes.current_fit import Route
 from neurocompile.passes.insert_filter_stages import stage
 from neurocompile.passes.sample_tuning import BEST_INTERCEPTS, BEST_RATES, BEST_REACH
+from neurocompile.passes.solve_currents.fit import Route
 from neurocompile.target import Context
 
 
@@ -25,17 +24,6 @@ def as_filter(synapse: Synapse) -> Filter:
         return synapse
     tau = synapse.tau
     return Filter((1.0,), (tau**2, 2 * tau, 1.0) if isinstance(synapse, Alpha) else (tau, 1.0))
-
-
-def own_filter(synapse: Synapse | Mixed) -> Lowpass:
-    """The low-pass part of a synapse that the neurons hold themselves."""
-    if isinstance(synapse, Mixed):
-        return Lowpass(min(synapse.taus))
-    if not isinstance(synapse, Filter):
-        return Lowpass(synapse.tau)
-    poles = np.roots(synapse.denominator)
-    real = poles[np.abs(poles.imag) < 1e-6 * np.abs(poles)]
-    return Lowpass(float(1 / np.abs(real if real.size else poles).min()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from neurocompile.ir.nodes import NeuronGroup, Population, Probe
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
+from neurocompile.maths.rehearsal import thinned
 from neurocompile.passes.guard_ranges import GUARD_SYNAPSE
 
 WATCHED_NEURONS, OVERDRIVE = 16, 1.5
@@ -32,7 +33,7 @@ def guard_of(
     group: NeuronGroup, x: Array, own: Lowpass, arriving: list[Edge]
 ) -> tuple[Probe, list[Edge]]:
     """Ends a run that drives some neurons far past where the states x of training did."""
-    watched = slice(None, None, -(-group.neurons // WATCHED_NEURONS))
+    watched = thinned(np.arange(group.neurons), WATCHED_NEURONS)
     encoders, name = group.clusters[0].encoders[watched], inner_name(group.name, "guard")
     currents = x @ encoders.T
     low, high = currents.min(axis=0), currents.max(axis=0)
