@@ -80,7 +80,7 @@ class Traits:
         tuning = np.zeros((1 + encoders.shape[1], count + -count % 32))
         tuning[0, :count], tuning[1:, :count] = bias, encoders.T
         tuning[0, count:] = -1  # With no current, voltages would fade into slow subnormal numbers.
-        phases = np.arange(tuning.shape[1]) * 0.618 % 1
+        phases = 1000 * tuning[0] % 1  # scattered, and the same wherever a neuron stands
         arrays = (constants, tuning[1:].ravel(), tuning[0], phases, drive)
         spikes = count_spikes(model, *(np.ascontiguousarray(a, np.float32) for a in arrays))
         return spikes[:, :count]

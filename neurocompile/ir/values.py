@@ -66,7 +66,9 @@ class Box:
     def first_outside(self, rows: Array) -> tuple[int, int] | None:
         """The row and column of the first value that is not inside."""
         inside = (rows >= self.low) & (rows <= self.high)
-        return None if inside.all() else divmod(int(inside.argmin()), len(self.low))
+        if np.count_nonzero(inside) == inside.size:  # all() is slow enough to show in a step.
+            return None
+        return divmod(int(inside.argmin()), len(self.low))
 
     def __str__(self) -> str:
         return f"({self.low.min():.4g}, {self.high.max():.4g})" if self.low.size else "()"

@@ -13,7 +13,7 @@ from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import Cluster, NeuronGroup, Tuning
 from neurocompile.ir.values import Uniform
 from neurocompile.maths.arrays import Array
-from neurocompile.maths.solvers import pinned_ridge, ridge, smoothed
+from neurocompile.maths.solvers import pinned_ridge, ridge, smooth_into
 from neurocompile.maths.training import (
     CYCLES_PER_SAMPLE,
     MOST_PLAYED_DIMENSIONS,
@@ -37,23 +37,20 @@ def gain_and_bias(neuron: Neuron, max_rates: Array, intercepts: Array) -> tuple[
     return gain, neuron.threshold - gain * intercepts
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Bench:
-    """A path, ready to be played to neurons."""
+    """A path to play to neurons, `lead` steps late, so that decoders learn to run that far ahead.
+
+    It takes a stack of clusters of one size: small ones are far quicker together. Encoders have
+    the shape (clusters, neurons, dimensions).
+    """
 
     traits: Traits
     neuron: Neuron
     dt: float
     path: Path
-    drive: Array
-
-    @classmethod
-    @lru_cache(maxsize=8)
-    def playing(
-        cls, path: Path, traits: Traits, neuron: Neuron, dt: float, bandwidth: float, lead: float
-    ) -> "Bench":
-        """The path is played `lead` steps late, so that decoders learn to run that far ahead."""
-        return cls(traits, neuron, dt, path, path.drive(steps_per_sample(bandwidth, dt), lead))
+    bandwidth: float
+    lead: float
 
     @classmethod
     def of(
@@ -66,52 +63,69 @@ class Bench:
         if group.resonances is not None and (frequency := float(group.resonances[members[0]])):
             bandwidth = 1.5 * frequency
             path = ringing_path(frequency * dt * steps_per_sample(bandwidth, dt))
-        return cls.playing(path, traits, group.neuron, dt, bandwidth, lead)
+        return cls(traits, group.neuron, dt, path, bandwidth, lead)
 
     @property
     def is_played(self) -> bool:
         return self.path.fine.shape[1] <= MOST_PLAYED_DIMENSIONS
 
     @property
-    def weights(self) -> Array:
-        return self.path.weights[SETTLING:]
+    def steps(self) -> int:
+        """In each sample."""
+        return steps_per_sample(self.bandwidth, self.dt)
 
-    def activities(self, encoders: Array, bias: Array) -> tuple[Array, float]:
-        """Spikes per step, smoothed and weighted, for each sample and neuron; and their ridge."""
+    @property
+    def weights(self) -> Array:
+        return self.path.weights[SETTLING:, 0]
+
+    def activities(self, encoders: Array, bias: Array) -> tuple[Array, Array]:
+        """Spikes per step, smoothed and weighted, by cluster, sample and neuron; and the ridges."""
+        spiking, dimensions = self.neuron.spiking, encoders.shape[2]
         if not self.is_played:
-            spikes = (
-                self.traits.rates(self.neuron, self.path.points @ encoders.T + bias, self.dt)
-                * self.dt
+            spikes = steady_spikes(
+                self.traits, self.neuron, self.dt, self.path.points, encoders, bias
             )
-            share = STEADY_RIDGE if self.neuron.spiking else RATE_RIDGE
-            return self.weights * spikes[SETTLING:], share * float(spikes.max())
-        counts = self.traits.simulate(self.neuron, encoders, bias, self.drive, self.dt)
-        steps = self.drive.shape[1]
+            share = STEADY_RIDGE if spiking else RATE_RIDGE
+            return self.weights[:, None] * spikes[:, SETTLING:], share * spikes.max(axis=(1, 2))
+        drive = drive_along(self.path, self.steps, self.lead)
+        flat = encoders.reshape(-1, dimensions), bias.ravel()
+        counts = self.traits.simulate(self.neuron, *flat, drive, self.dt)
+        # Single precision is twice as fast, and its errors are nothing beside the noise of spikes.
+        kind = np.float32 if spiking else np.float64
+        activities, peaks = smooth(counts, len(bias), self.weights / self.steps, kind)
         # With more dimensions, distortion outweighs noise.
-        share = (SPIKING_RIDGE if self.neuron.spiking else RATE_RIDGE) / encoders.shape[1]
-        # Single precision is twice as fast, and enough under the larger ridge.
-        factors = (self.weights / steps).astype(np.float32 if share == SPIKING_RIDGE else float)
-        return smooth(counts, factors), share * float(counts.max()) / steps
+        share = (SPIKING_RIDGE if spiking else RATE_RIDGE) / dimensions
+        return activities, share * peaks.max(axis=1) / self.steps
 
     def decoders(self, encoders: Array, bias: Array, targets: Array) -> Array:
         activities, noise = self.activities(encoders, bias)
-        return pinned_ridge(
-            activities,
-            smooth(targets) if self.is_played else targets[SETTLING:],
-            noise,
-            self.weights,
-            self.path.rings,
-        )
+        seen = self.smoothed(targets) if self.is_played else targets[:, SETTLING:]
+        return pinned_ridge(activities, seen, noise, self.weights, self.path.rings)
+
+    def smoothed(self, targets: Array) -> Array:
+        return smooth(np.hstack(list(targets)), len(targets), np.ones_like(self.weights))[0]
 
     def best_lead(self, encoders: Array, bias: Array) -> float:
-        """The lead, in steps, at which these neurons decode with the least error."""
-        activities, noise = self.activities(encoders, bias)
-        value = smooth(self.path.points)[:, 0]
-        targets = self.weights * np.column_stack([value, np.gradient(value) / self.drive.shape[1]])
+        """The lead, in steps, at which one cluster decodes with the least error."""
+        (activities,), (noise,) = self.activities(encoders[None], bias[None])
+        value = self.smoothed(self.path.points[None])[0, :, 0]
+        targets = (self.weights * [value, np.gradient(value) / self.steps]).T
         errors = targets - activities @ ridge(activities, targets, noise)
         # The cost of the fit is quadratic in the lead, and these are its coefficients.
         cost = targets.T @ errors
         return round(float(-cost[0, 1] / cost[1, 1]), 2)
+
+
+drive_along = lru_cache(maxsize=8)(Path.drive)
+
+
+def steady_spikes(
+    traits: Traits, neuron: Neuron, dt: float, points: Array, encoders: Array, bias: Array
+) -> Array:
+    """Spikes per step, by cluster, point and neuron, as precise as the points are."""
+    tuning = np.concatenate([encoders.mT, bias[:, None]], axis=1, dtype=points.dtype)
+    currents = np.hstack([points, np.ones_like(points[:, :1])]) @ tuning
+    return traits.rates(neuron, currents, dt) * dt
 
 
 def steps_per_sample(bandwidth: float, dt: float) -> int:
@@ -125,9 +139,13 @@ def bandwidth_for(frequency: float | None) -> float:
     return max(USUAL_BANDWIDTH, 1.5 * (frequency or 0.0))
 
 
-def smooth(series: Array, weights: Array | None = None) -> Array:
-    factors = np.ones(len(series) - SETTLING) if weights is None else weights.ravel()
-    return smoothed(np.ascontiguousarray(series, np.float32), np.exp(-1 / SMOOTHING), factors)
+def smooth(
+    series: Array, clusters: int, factors: Array, kind: type = np.float64
+) -> tuple[Array, Array]:
+    """The series of clusters that lie side by side, as a stack; and the peak of each column."""
+    stack: Array = np.empty((clusters, len(factors), series.shape[1] // clusters), kind)
+    single = np.ascontiguousarray(series, np.float32)
+    return stack, smooth_into(single, np.exp(-1 / SMOOTHING), factors, stack)
 
 
 def natural_lead(tuning: Tuning, reach: float, traits: Traits, dt: float) -> float:
@@ -149,7 +167,7 @@ def measured_lead(
     shuffled = np.random.default_rng(0).permutation(fractions)
     gain, bias = gain_and_bias(neuron, rates.quantiles(shuffled), intercepts.quantiles(fractions))
     encoders = gain / reach * (-1.0) ** np.arange(len(gain))
-    bench = Bench.playing(training_path(1, False), traits, neuron, dt, USUAL_BANDWIDTH, 0.0)
+    bench = Bench(traits, neuron, dt, training_path(1, False), USUAL_BANDWIDTH, 0.0)
     return bench.best_lead(encoders[:, None], bias)
 
 

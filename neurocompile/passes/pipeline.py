@@ -1,7 +1,9 @@
 """The passes, in order."""
 
+import gc
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -106,7 +108,19 @@ def thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Passes make many objects and few cycles. Looking for those would take a sixth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
-    with within_memory(f"model '{graph.name}'", "Make it smaller"):
+    with within_memory(f"model '{graph.name}'", "Make it smaller"), collector_paused():
         last = deque(stages(graph, passes, context), maxlen=1)
     return last[0][1] if last else graph

@@ -1,29 +1,30 @@
 """Solves for the decoders of everything that edges read. After this a graph holds only numbers."""
 
 import os
+from collections import defaultdict
 from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Cluster, NeuronGroup
+from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, diagonal, used_columns, with_columns
-from neurocompile.maths.solvers import ridge
 from neurocompile.passes import domains
-from neurocompile.passes.calibration import Bench, in_unit_space
+from neurocompile.passes.calibration import Bench
+from neurocompile.passes.decoder_fit import fit_decoders
 from neurocompile.target import Context
 
-LITERAL_RIDGE = 0.1
-# Larger clusters are solved in parts and averaged: time stays linear, and noise keeps falling.
-PART_SIZE_PER_DIMENSION = 400
+# Groups are solved in lots of about this many neurons, and lots in threads.
+NEURONS_PER_LOT = 800
 MOST_SOLVES_AT_ONCE = 4
+REUSED_BYTES = 12 * 2**20
 SPENT: dict[str, Any] = dict.fromkeys(("function", "argument", "decoders"))
 
 
@@ -36,13 +37,41 @@ class Wanted:
     values: Array
 
 
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """A group's decoded port. Each cluster has its places there, and its targets to decode."""
+
+    places: list[Indices]
+    targets: list[Array]
+    offset: Array
+    range: Box
+
+    @classmethod
+    def of(cls, group: NeuronGroup, wanted: list[Wanted]) -> "Outputs":
+        low, high, offset = np.zeros((3, sum(len(item.outputs) for item in wanted)))
+        by_cluster: list[list[Wanted]] = [[] for _ in group.clusters]
+        for item in wanted:
+            by_cluster[item.cluster].append(item)
+        places, targets = [], []
+        for items in by_cluster:
+            places.append(own := np.concatenate([item.outputs for item in items]))
+            values = np.hstack([item.values for item in items])
+            low[own], high[own] = values.min(axis=0), values.max(axis=0)
+            # What a constant can supply, spikes need not, and so it adds no noise.
+            if group.domain.takes_offset:
+                offset[own] = level_of(values)
+            targets.append(values - offset[own])
+        return cls(places, targets, offset, Box(low, high))
+
+
 def solve_decoders(graph: Graph, context: Context) -> Graph:
-    unsolved, solve = graph.all(NeuronGroup), partial(solve_group, graph, context)
-    # Each solve keeps to one thread and owes nothing to another, so results stay the same. Literal
-    # ones are too short to gain by it.
-    workers = 1 if context.is_literal else min(os.cpu_count() or 1, MOST_SOLVES_AT_ONCE)
-    with ThreadPoolExecutor(workers) as pool:
-        solutions = list((pool.map if workers > 1 else map)(solve, unsolved))
+    lots = lots_of(graph.all(NeuronGroup))
+    # Once it has freed a block this large, the C library reuses smaller ones. Without that, each
+    # solve would spend a third of its time asking the system for fresh pages.
+    np.empty(REUSED_BYTES, np.uint8)
+    # Each solve keeps to one thread and owes nothing to another, so results stay the same.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_SOLVES_AT_ONCE)) as pool:
+        solutions = list(chain(*pool.map(partial(solve_lot, graph, context), lots)))
     edges = {edge: edge for edge in graph.edges}
     for group, picks in solutions:
         for edge in picks:
@@ -56,15 +85,40 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
     return graph.with_changed(group for group, _ in solutions).with_parts(edges=edges.values())
 
 
-def solve_group(
-    graph: Graph, context: Context, group: NeuronGroup
-) -> tuple[NeuronGroup, dict[Edge, Indices]]:
-    """With the outputs that each edge from its value reads."""
-    readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
-    unsolved = [edge for edge in readers if edge.decoders is None]
-    wanted, picks = wanted_by(unsolved, group, graph.dt, context)
-    group = solved(group, wanted, graph.dt, context)
-    return with_given(group, readers, picks) if len(unsolved) < len(readers) else group, picks
+def lots_of(groups: list[NeuronGroup]) -> list[list[NeuronGroup]]:
+    lots = defaultdict(list)
+    for group, before in zip(
+        groups, accumulate((g.neurons for g in groups), initial=0), strict=False
+    ):
+        lots[before // NEURONS_PER_LOT].append(group)
+    return list(lots.values())
+
+
+def solve_lot(
+    graph: Graph, context: Context, groups: list[NeuronGroup]
+) -> list[tuple[NeuronGroup, dict[Edge, Indices]]]:
+    """Each group, with the outputs that each edge from its value reads."""
+    plans, problems = [], []
+    for group in groups:
+        readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
+        unsolved = [edge for edge in readers if edge.decoders is None]
+        wanted, picks = wanted_by(unsolved, group, graph.dt, context)
+        outputs = Outputs.of(group, wanted)
+        plans.append((group, readers, picks, outputs))
+        problems += zip(repeat(group), group.clusters, outputs.targets)
+    decoders = iter(fit_decoders(problems, graph.dt, context))
+    solutions = []
+    for group, readers, picks, outputs in plans:
+        clusters = tuple(
+            replace(cluster, outputs=places, decoders=next(decoders))
+            for cluster, places in zip(group.clusters, outputs.places, strict=True)
+        )
+        group = replace(
+            group, clusters=clusters, offset=outputs.offset, decoded_range=outputs.range
+        )
+        is_given = any(edge.decoders is not None for edge in readers)
+        solutions.append((with_given(group, readers, picks) if is_given else group, picks))
+    return solutions
 
 
 def wanted_by(
@@ -98,27 +152,6 @@ def wanted_by(
                 wanted.append(Wanted(index, places[key], samples))
             outputs[edge] = places[key]
     return wanted, {edge: outputs.get(edge, output_of) for edge in readers}
-
-
-def solved(group: NeuronGroup, wanted: list[Wanted], dt: float, context: Context) -> NeuronGroup:
-    size = sum(len(item.outputs) for item in wanted)
-    low, high, offset = np.zeros((3, size))
-    by_cluster: list[list[Wanted]] = [[] for _ in group.clusters]
-    for item in wanted:
-        by_cluster[item.cluster].append(item)
-    clusters = []
-    for cluster, items in zip(group.clusters, by_cluster, strict=True):
-        outputs = np.concatenate([item.outputs for item in items])
-        targets = np.hstack([item.values for item in items])
-        low[outputs], high[outputs] = targets.min(axis=0), targets.max(axis=0)
-        # What a constant can supply, spikes need not, and so it adds no noise.
-        if group.domain.takes_offset:
-            offset[outputs] = level_of(targets)
-        if outputs.size:
-            decoders = fit(group, cluster, targets - offset[outputs], dt, context)
-            cluster = replace(cluster, outputs=outputs, decoders=decoders)
-        clusters.append(cluster)
-    return replace(group, clusters=tuple(clusters), offset=offset, decoded_range=Box(low, high))
 
 
 def with_given(group: NeuronGroup, readers: list[Edge], picks: dict[Edge, Indices]) -> NeuronGroup:
@@ -155,17 +188,3 @@ def level_of(targets: Array) -> Array:
     """Their mean, where it is large enough to be worth supplying."""
     mean = targets.mean(axis=0)
     return np.where(np.abs(mean) > 0.1 * targets.std(axis=0), mean, 0.0)
-
-
-def fit(group: NeuronGroup, cluster: Cluster, targets: Array, dt: float, context: Context) -> Array:
-    domain, members, traits = group.domain, cluster.dimensions, context.traits
-    encoders, bias = in_unit_space(group, cluster)
-    if context.is_literal:
-        points = domains.unit_points(len(members), domain, context)
-        activities = traits.rates(group.neuron, points @ encoders.T + bias, dt) * dt
-        return ridge(activities, targets, LITERAL_RIDGE * activities.max())
-    bench = Bench.of(group, cluster, traits, dt, group.lead)
-    parts = -(-len(bias) // (PART_SIZE_PER_DIMENSION * len(members)))
-    bounds = np.linspace(0, len(bias), parts + 1).astype(int)
-    fits = [bench.decoders(encoders[i:j], bias[i:j], targets) for i, j in pairwise(bounds)]
-    return np.vstack(fits) / parts

@@ -11,6 +11,7 @@ from neurocompile.frontends.nir import NIR_OPTIONS, import_nir, is_nir
 from neurocompile.frontends.script import is_nengo, model_from_script
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.hdf5 import open_hdf5
+from neurocompile.runtime.model_file import read_model
 from neurocompile.runtime.program import Program
 
 # Also a nengo.Network or a nir.NIRGraph, whose packages are imported only by those who use them.
@@ -45,9 +46,7 @@ def open_model(
             "Leave it out. A model declares its own step, as in nc.Model(dt=...)."
         )
     if isinstance(model, str | os.PathLike):
-        from neurocompile.runtime.saving import load
-
-        return load(model)
+        return read_model(model, {})
     if isinstance(model, Model | Graph | Program):
         return model.graph if isinstance(model, Model) else model
     raise ModelError(

@@ -40,3 +40,19 @@ def test_current_onto_neurons_is_scaled_by_their_gains():
     graph = after("solve_decoders", model)
     per_radius = np.abs(graph["x"].clusters[0].encoders[:, 0]) * graph["x"].domain.scale[0]
     np.testing.assert_allclose(graph.edges[0].transform.toarray()[:, 0], -2 * per_radius)
+
+
+@pytest.mark.parametrize("target", ["reference", "loihi"])
+@pytest.mark.parametrize("fidelity", ["intent", "literal"])
+def test_populations_that_are_solved_together_do_not_affect_each_other(target, fidelity):
+    def decoders_of_last(names):
+        model = nc.Model(seed=4)
+        for name in names:
+            model.connect(model.input(f"to {name}", 1), model.population(name, 37))
+            model.probe(f"of {name}", name)
+        circuit = nc.compile(model, target, fidelity=fidelity).circuit
+        return circuit[names[-1]].clusters[0].decoders
+
+    alone = decoders_of_last(["c"])
+    assert alone.any()
+    np.testing.assert_array_equal(decoders_of_last(["a", "b", "c"]), alone)
