@@ -52,5 +52,7 @@ class AnomalyBuilder(HtmBuilder):
         origin = self._origin("anomaly score", name)
         ends = {} if range is None else ends_of(origin, range)
         parameters = built(origin, ScoreParameters, options | ends)
-        node = AnomalyScore(name=name, origin=origin, parameters=parameters)
+        # Novelty finds glitches on line. Without it, the range rule has to be told of them.
+        is_open = bool(range is None and parameters.range_rule and not parameters.novelty)
+        node = AnomalyScore(name=name, origin=origin, parameters=parameters, is_open=is_open)
         return self._add_stateful(node, None, "sample", raw_score=raw_score, value=value, time=time)

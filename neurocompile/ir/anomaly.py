@@ -7,7 +7,7 @@ from neurocompile.errors import FileError
 from neurocompile.ir.htm import RAW_SCORE, Encoder
 from neurocompile.ir.nodes import VALUE, Input
 from neurocompile.ir.signals import Signal, Table
-from neurocompile.ir.stateful import Ranged
+from neurocompile.ir.stateful import Ranged, Seen
 from neurocompile.maths.anomaly import ScoreParameters
 
 TIME, SCORE = "time", "score"
@@ -65,6 +65,8 @@ class AnomalyScore(Ranged):
     def fault(self) -> str | None:
         return self.parameters.fault()
 
-    def fitted(self, low: float, high: float) -> Self:
+    def fitted(self, seen: Seen) -> Self:
+        """The range serves only to tell glitches by."""
+        low, high = seen.ordinary if seen.has_glitches else (None, None)
         parameters = replace(self.parameters, minimum=low, maximum=high)
         return replace(self, parameters=parameters, limits=None)  # It clips nothing.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from neurocompile.ir.nodes import VALUE
-from neurocompile.ir.stateful import LEARN, RESET, Ranged, Stateful
+from neurocompile.ir.stateful import LEARN, RESET, Ranged, Seen, Stateful
 from neurocompile.maths.htm import (
     CategoryEncoder,
     ClassifierParameters,
@@ -58,11 +58,13 @@ class Encoder(Ranged):
         is_date = isinstance(self.code, DateEncoder)
         return len(self.code.encode(0.0)) if is_date else self.code.active_bits
 
-    def fitted(self, low: float, high: float) -> Self:
+    def fitted(self, seen: Seen) -> Self:
         if isinstance(self.code, RandomEncoder) and self.buckets:
+            low, high = seen.ordinary
             code = replace(self.code, resolution=(high - low) / self.buckets)
             return replace(self, code=code, limits=None)  # It has no ends to clip to.
         assert isinstance(self.code, ScalarEncoder)
+        low, high = seen.for_buckets
         return replace(self, code=replace(self.code, minimum=low, maximum=high))
 
 
@@ -166,10 +168,12 @@ class Classifier(Stateful):
 class Predictor(Ranged):
     """forecast = the value of the bucket that is likeliest `horizon` periods from now.
 
-    It stays within the range, and is its middle until a value has been learned.
+    It stays within the range, and is the middle of the buckets until a value has been learned.
     """
 
     parameters: PredictorParameters
+    # The range, if it is wider than the buckets': far values share an end bucket, but may recur.
+    whole_range: tuple[float, float] | None = None
 
     main_input, main_output = BITS, FORECAST
     bit_ports, gap_ports = (BITS,), (VALUE,)
@@ -186,10 +190,15 @@ class Predictor(Ranged):
         return self.parameters.fault()
 
     def extent(self, port: str) -> tuple[float, float]:
-        return (self.parameters.minimum, self.parameters.maximum) if port == FORECAST else (0, 1)
+        if port == FORECAST:
+            return self.whole_range or (self.parameters.minimum, self.parameters.maximum)
+        return super().extent(port)
 
-    def fitted(self, low: float, high: float) -> Self:
-        return replace(self, parameters=replace(self.parameters, minimum=low, maximum=high))
+    def fitted(self, seen: Seen) -> Self:
+        low, high = seen.for_buckets
+        parameters = replace(self.parameters, minimum=low, maximum=high)
+        whole_range = seen.whole if seen.has_glitches else None
+        return replace(self, parameters=parameters, whole_range=whole_range)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,7 +1,7 @@
 """What all nodes share that keep a state of their own, which the host steps."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ LEARN = "learn"  # in: the node learns only while this is on
 RESET = "reset"  # in: while this is on, the step starts a new sequence
 ARRIVALS = ("sample", "hold", "count")
 ON = 0.5  # the least value that turns a bit or a switch on
+GLITCH_ROOM = 0.25  # of the ordinary range
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,6 +68,24 @@ class Stateful(Node):
         return box.with_zero() if self.period > 1 else box
 
 
+class Seen(NamedTuple):
+    """The range of the values that reach a node, with the glitches in the data and without."""
+
+    whole: tuple[float, float]
+    ordinary: tuple[float, float]
+
+    @property
+    def has_glitches(self) -> bool:
+        return self.whole != self.ordinary
+
+    @property
+    def for_buckets(self) -> tuple[float, float]:
+        """The ordinary range, with room beside it so that glitches keep a code of their own."""
+        (least, most), (low, high) = self
+        room = GLITCH_ROOM * (high - low)
+        return max(least, low - room), min(most, high + room)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ranged(Stateful):
     """It divides up the range of its value port. If `is_open`, the compiler infers that range.
@@ -77,7 +96,7 @@ class Ranged(Stateful):
     is_open: bool = False
     limits: Box | None = None
 
-    def fitted(self, low: float, high: float) -> Self:
+    def fitted(self, seen: Seen) -> Self:
         raise NotImplementedError
 
 

@@ -60,7 +60,7 @@ def raw_anomaly(
     is_stream = isinstance(stream, Port) and stream.reader(model.dt).shape[0] == 2
     require(is_stream, origin, "it takes time stamps and values", "Give it a model.stream(name)")
     time, value = stream[0], stream[1]
-    # NumentaTM divides the whole series' range, glitches and all.
+    # NumentaTM takes its resolution from the whole series, and not on line.
     kind = "adaptive" if range is None and preset != "nab" else "random"
     bits = [
         model.encoder(f"{name} value", value, kind, range=range, buckets=BUCKETS),

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from math import isfinite
+from math import inf, isfinite
+from sys import float_info
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from neurocompile.maths.novelty import GaugedNovelty, NoveltyParameters
 # As in the Numenta Anomaly Benchmark.
 PROBATION_SHARE, LONGEST_PROBATION = 0.15, 750
 RANGE_MARGIN = 0.05
+NO_RANGE = float_info.max, -float_info.max
 # An alarm breaks the quiet after another only if its evidence is this many times as strong.
 ESCALATION = 3.0
 
@@ -28,7 +30,7 @@ def probation_of(rows: int | None) -> int:
 
 @dataclass(frozen=True)
 class ScoreParameters(Parameters):
-    # A declared range, in which no value is a glitch.
+    # A range in which no value is a glitch.
     minimum: float | None = None
     maximum: float | None = None
     rows: int | None = None  # the series' length, which sets the probation; None if not known
@@ -50,11 +52,36 @@ class ScoreParameters(Parameters):
         yield from self._whole("quiet_rows", least=0)
 
 
+class RangeRule:
+    """Fires on a value well outside all the earlier ones, or all the earlier ordinary ones."""
+
+    def __init__(self) -> None:
+        # The lowest and highest of all values, and of those that were no glitch.
+        self._ranges = [NO_RANGE, NO_RANGE]
+
+    def step(self, value: float, is_glitch: bool) -> bool:
+        fires = False
+        for index, (low, high) in enumerate(self._ranges[: 1 if is_glitch else 2]):
+            margin = RANGE_MARGIN * (high - low)
+            fires |= margin > 0 and not low - margin <= value <= high + margin
+            self._ranges[index] = min(low, value), max(high, value)
+        return fires
+
+    def state(self) -> State:
+        return {"range": np.ravel(self._ranges)}
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        saved = Saved(state)
+        ends = saved.real("range", (None,)).tolist()
+        saved.require(len(ends) in (2, 4), "range")  # One range may stand for both.
+        self._ranges = [(ends[0], ends[1]), (ends[-2], ends[-1])]
+
+
 class Scorer:
     """evidence = novelty + log score, and score = evidence / (evidence + alarm_level).
 
     A score of 0.5 or more is an alarm. One event should raise one alarm, so for `quiet_rows` after
-    it such scores are halved. The range rule gives 1 to a value well outside all earlier ones.
+    it such scores are halved. Where the range rule is on and fires, the score is 1.
     """
 
     def __init__(self, parameters: ScoreParameters) -> None:
@@ -66,15 +93,14 @@ class Scorer:
         self._novelty = GaugedNovelty(
             NoveltyParameters(learning_period=learning_period), parameters.ends
         )
-        self._lowest = self._highest = self._alarm_evidence = 0.0
-        self._quiet_until = 0
+        self._range_rule = RangeRule()
+        self._alarm_evidence, self._quiet_until = 0.0, 0
 
     def step(self, raw_score: float, value: float, time: float) -> float:
         """A row with no value scores 0, and is otherwise passed over."""
         if not isfinite(value):
             return 0.0
         parameters, row = self.parameters, self._likelihood.rows
-        is_outside = self._widen_range(value, row)
         if parameters.novelty:
             novelty = self._novelty.step(value, time)
             # The likelihood is not shown the value, since its test for flatness depends on units.
@@ -82,31 +108,31 @@ class Scorer:
             score = self._grade(evidence, row) if row >= self._probation else 0.0
         else:
             score = log_score(self._likelihood.step(raw_score, value))
-        return 1.0 if is_outside and parameters.range_rule else score
+        if parameters.range_rule and self._range_rule.step(value, self._is_glitch(value)):
+            return 1.0
+        return score
 
     def state(self) -> State:
         return state_of_parts(self._parts()) | {
-            "range": np.array([self._lowest, self._highest]),
             "alarm_evidence": np.array(self._alarm_evidence),
             "quiet_until": np.array(self._quiet_until),
         }
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         saved = Saved(state)
-        self._lowest, self._highest = saved.real("range", (2,)).tolist()
         self._alarm_evidence = float(saved.real("alarm_evidence", (), 0))
         self._quiet_until = saved.count("quiet_until")
         restore_parts(self._parts(), state)
 
-    def _parts(self) -> dict[str, AnomalyLikelihood | GaugedNovelty]:
-        return {"likelihood_": self._likelihood, "novelty_": self._novelty}
+    def _parts(self) -> dict[str, AnomalyLikelihood | GaugedNovelty | RangeRule]:
+        return {"likelihood_": self._likelihood, "novelty_": self._novelty, "": self._range_rule}
 
-    def _widen_range(self, value: float, row: int) -> bool:
-        """Whether the value lay well outside the earlier ones."""
-        lowest, highest = (self._lowest, self._highest) if row else (value, value)
-        self._lowest, self._highest = min(lowest, value), max(highest, value)
-        margin = RANGE_MARGIN * (highest - lowest)
-        return margin > 0 and not lowest - margin <= value <= highest + margin
+    def _is_glitch(self, value: float) -> bool:
+        """As novelty has just judged it, or else by lying further from the range than it spans."""
+        if self.parameters.novelty:
+            return self._novelty.is_at_glitch
+        low, high = self.parameters.ends or (-inf, inf)
+        return max(low - value, value - high) > high - low
 
     def _grade(self, evidence: float, row: int) -> float:
         parameters = self.parameters

@@ -1,4 +1,4 @@
-"""The scale of a series, judged on line and unmoved by glitches."""
+"""The scale of a series, unmoved by glitches: judged on line, or from the whole series."""
 
 from collections.abc import Mapping
 from itertools import product
@@ -14,6 +14,8 @@ from neurocompile.maths.htm.checks import Saved, State
 HISTORY = 8640  # rows
 # At each end, glitches have at most so many distinct values and this share of the rows.
 MOST_GLITCH_VALUES, MOST_GLITCH_SHARE = 3, 0.05
+# Far values that widen a whole series' range less than this many times do no harm to its codes.
+HARMLESS_STRETCH = 4.0
 REVIEW_PERIOD = 16  # rows
 # The unit stays while the ordinary span is within this factor of it.
 SLACK = 2.0
@@ -43,7 +45,7 @@ class Gauge:
         self.rows += 1
         if self.rows > 1 and self.is_ordinary(value) and self.rows % REVIEW_PERIOD:
             return False
-        self.low, self.high = ordinary_range(self._values[: self.rows], self._known)
+        self.low, self.high = ordinary_ranges(self._values[: self.rows], self._known)[0]
         span = self.high - self.low
         # A value at the limit of rarity comes and goes, and must not take the unit with it.
         may_shrink = self.rows - self._last_change > min(self._last_change, HISTORY) // 4
@@ -103,8 +105,18 @@ def in_units(length: float, unit: float) -> float:
     return min(max(units, -FARTHEST), FARTHEST)
 
 
-def ordinary_range(values: Array, known: Array) -> tuple[float, float]:
-    """The narrowest range that leaves out only glitches."""
+def range_without_glitches(values: Array) -> tuple[float, float]:
+    """Of a whole series, which may have gaps. It has no width only if the series is constant."""
+    values = values[~np.isnan(values)].astype(float, copy=False)
+    *narrower, (low, high) = ordinary_ranges(values if len(values) else np.zeros(1), np.empty(0))
+    for start, end in narrower:
+        if 0 < HARMLESS_STRETCH * (end - start) < high - low:
+            return start, end
+    return low, high
+
+
+def ordinary_ranges(values: Array, known: Array) -> list[tuple[float, float]]:
+    """The ranges that leave out only glitches, from the narrowest to that of all the values."""
     ordered = np.sort(np.append(values, known))
     rare = int(MOST_GLITCH_SHARE * len(values))
     lows = _ends(ordered[: rare + 1], known.min(initial=inf))
@@ -114,7 +126,7 @@ def ordinary_range(values: Array, known: Array) -> tuple[float, float]:
         for (low, below), (high, above) in product(lows, highs)
         if min(below, above) > -high - low
     )
-    return min(ranges, key=lambda ends: ends[1] - ends[0])
+    return sorted(ranges, key=lambda ends: ends[1] - ends[0])
 
 
 def _ends(lowest: Array, limit: float) -> list[tuple[float, float]]:

@@ -20,7 +20,8 @@ def measure_streams(graph: Graph, context: Context) -> Graph:
             dated.require_dates(dated.signal)
             graph = graph.with_changed([dated])
     for score in graph.all(AnomalyScore):
-        for node in feeding(graph, open_parts(graph, score)):
+        encoders = [name for name in open_parts(graph, score) if name != score.name]
+        for node in feeding(graph, encoders):
             if isinstance(node, Stream) and node.signal is None:
                 raise InputError(
                     f"{node.origin} has no data, and {score.origin.part} needs its range.\n"

@@ -63,6 +63,39 @@ def test_glitches_hide_no_event(rows, glitches, alarms):
     assert score[EVENT] > 0.6
 
 
+@pytest.mark.parametrize(
+    ("rows", "glitch", "alarms"),
+    [
+        (0, -9999, []),
+        (500, -9999, [500]),
+        (500, 1.7e308, [500]),
+        (slice(300, None, 97), 999, [300]),
+    ],
+)
+def test_glitches_blind_neither_the_nab_code_nor_its_range_rule(rows, glitch, alarms):
+    table = daily()
+    table[EVENT, 1] = 75
+    clean = nc.compile(build("nab"), inputs={"stream": table}).circuit["detector value"].code
+    table[rows, 1] = glitch
+    program = nc.compile(build("nab"), inputs={"stream": table})
+    assert program.circuit["detector value"].code.resolution == pytest.approx(clean.resolution)
+    certain = np.flatnonzero(program.run()["score"][:, 0] == 1)
+    assert certain[certain > 48].tolist() == [*alarms, EVENT]
+
+
+@pytest.mark.parametrize(
+    "options", [{"novelty": False, "minimum": 30, "maximum": 70}, {"novelty": True}]
+)
+def test_the_range_rule_of_a_live_feed_outlasts_a_glitch_and_a_restore(options):
+    table, parameters = daily(300), ScoreParameters(range_rule=True, **options)
+    table[[100, 250], 1] = -9999, 75
+    first, second = Scorer(parameters), Scorer(parameters)
+    before = [first.step(0.0, value, time) for time, value in table[:200]]
+    second.restore(first.state())
+    score = np.array(before + [second.step(0.0, value, time) for time, value in table[200:]])
+    assert (48 + np.flatnonzero(score[48:] == 1)).tolist() == [100, 250]
+
+
 def test_a_burst_of_rare_flags_raises_an_alarm():
     table = daily()
     table[:, 1] = np.arange(ROWS) % 61 == 30

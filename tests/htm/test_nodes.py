@@ -142,6 +142,35 @@ def test_an_inferred_range_is_guarded_and_a_declared_one_clips():
     assert last_bit(range=(-10, 10))(7) == 399
 
 
+@pytest.mark.parametrize(
+    ("usual", "far", "ends"),
+    [
+        ([10, 20, 30], [-9999], (5, 30)),
+        ([10, 20, 30], [-9999, 999, 65535], (5, 35)),
+        ([0] * 40 + [1], [-9999], (-0.25, 1)),  # The rare flag is no glitch.
+        ([10, 20, 30], [80], (10, 80)),  # It does no harm.
+        ([5], [1000], (5, 1000)),  # There is nothing else to tell apart.
+    ],
+)
+def test_glitches_do_not_stretch_an_inferred_range(usual, far, ends):
+    model = nc.Model()
+    model.probe("bits", code := model.encoder("code"))
+    model.connect(model.input("u"), code, transform=2)
+    program = nc.compile(model, inputs={"u": np.append(np.resize(usual, 100), [*far, np.nan])})
+    code, bits = program.circuit["code"].code, program.run()["bits"]
+    assert (code.minimum / 2, code.maximum / 2) == pytest.approx(ends)
+    assert not (bits[:100] @ bits[100:].T).any()
+
+
+def test_a_forecast_tells_ordinary_values_apart_and_still_foresees_a_far_one():
+    model, phase = nc.Model(), np.arange(300) % 25
+    values = np.where(phase == 24, 5000, phase % 6)
+    code = model.encoder("phase", model.input("time", 1, phase), "category", categories=25)
+    predictor = model.predictor("predictor", code, model.input("u", 1, values), learning_rate=0.1)
+    model.probe("forecast", predictor)
+    np.testing.assert_allclose(nc.compile(model).run()["forecast"][-51:-1, 0], values[-50:])
+
+
 def test_gaps_may_reach_only_encoders():
     model = chain()
     model.probe("seen", "value")

@@ -107,7 +107,9 @@ class AnomalyLikelihood:
     def _fit(self) -> None:
         filled = self._filled(self.rows)
         means, values = self._means[:filled], self._values[:filled][self._has_value[:filled]]
-        if len(values) and values.var() < FLAT_VARIANCE:
+        with np.errstate(over="ignore", invalid="ignore"):  # Huge values are simply not flat.
+            is_flat = len(values) and values.var() < FLAT_VARIANCE
+        if is_flat:
             self._mean, self._deviation = FLAT_MODEL
         else:
             self._mean = max(float(means.mean()), LEAST_MEAN)
