@@ -25,6 +25,9 @@ kernel: Any = njit(**_OPTIONS)
 # unless they are large enough that their copies would slow the first compilation.
 large: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True})
 inner: Any = njit(**_OPTIONS | {"no_cpython_wrapper": True, "forceinline": True})
+# Numba copies this kind's source into its caller. A compiled call optimises all that lies below it
+# once more, which for the learning rule adds seconds to the first run.
+pasted: Any = njit(**_OPTIONS | {"inline": "always"})
 
 DRAW_RANGE = 2**53
 
@@ -62,8 +65,8 @@ def new_stack(capacity: int) -> Indices:
     return np.zeros(capacity + 1, np.int64)
 
 
-# Inlined, because a kernel without the runtime may not return a view.
-@njit(inline="always")
+# Pasted, because a kernel without the runtime may not return a view.
+@pasted
 def items(stack: Indices) -> Indices:
     return stack[1 : 1 + stack[0]]
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from neurocompile.maths.arrays import Indices
-from neurocompile.maths.htm.bits import draw, inner, items, kernel, push
+from neurocompile.maths.htm.bits import draw, inner, items, kernel, pasted, push
 from neurocompile.maths.htm.learning import Flags, is_matching, learn, make_room, matches_better
 from neurocompile.maths.htm.zone import GROWABLE, NONE, Zone, connected, depolarise, listen
 
@@ -66,7 +66,7 @@ def fire(layer: Layer, basal: Zone, columns: Indices, able: Flags, learning: boo
     return bursts
 
 
-@kernel
+@pasted
 def teach(layer: Layer, zone: Zone, step: int, key: int) -> bool:
     """Let a zone learn. If it must grow first, nothing is learned and False is returned."""
     winners = items(layer.winners)
@@ -95,9 +95,13 @@ def whole_step(
     learning: bool,
     step: int,
     key: int,
+    has_fired: bool,
 ) -> tuple[int, bool]:
-    """The three stages in one call: (bursts, finished). It stops if the zone must grow."""
-    bursts = fire(layer, basal, columns, able, learning, key)
+    """The three stages in one call: (bursts, finished). It stops after firing if the zone is full.
+
+    Call it again with `has_fired` once the zone has grown.
+    """
+    bursts = 0 if has_fired else fire(layer, basal, columns, able, learning, key)
     if learning and not teach(layer, basal, step, key):
         return bursts, False
     predict(layer, basal, context, able, learning, step)

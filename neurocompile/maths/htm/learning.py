@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurocompile.maths.arrays import Indices
-from neurocompile.maths.htm.bits import DRAW_RANGE, draw, inner, items, large, prefetch
+from neurocompile.maths.htm.bits import DRAW_RANGE, draw, inner, items, large, pasted, prefetch
 from neurocompile.maths.htm.checks import FULL
 from neurocompile.maths.htm.zone import (
     ACTIVE,
@@ -74,7 +74,7 @@ def make_room(zone: Zone, winners: Indices, won: Flags) -> bool:
     return fits and totals[WANTED_ENTRIES] == 0
 
 
-@inner
+@pasted
 def learn(
     zone: Zone, winners: Indices, won: Flags, column_active: Flags, step: int, key: int
 ) -> None:

@@ -102,23 +102,14 @@ class TemporalMemory:
         """
         context = as_bits(context, self.parameters.context_size, "the context bits")
         columns = self._begin(columns, learn, feedback, None)
-        key = draw(self._basal_key, self.steps)
-        bursts, finished = stages.whole_step(
-            self._layer,
-            self.basal.zone,
-            columns,
-            context,
-            self._alive,
-            self._learning,
-            self.steps,
-            key,
-        )
-        self._conclude_firing(columns, bursts, basal_is_done=finished)
-        if finished:
-            self.steps += 1
-        else:
-            self._awaits_prediction = True
-            self.predict(context=context)
+        layer, basal, key = self._layer, self.basal, draw(self._basal_key, self.steps)
+        given = columns, context, self._alive, self._learning, self.steps, key
+        bursts, finished = stages.whole_step(layer, basal.zone, *given, False)
+        while not finished:
+            basal.enlarge()
+            _, finished = stages.whole_step(layer, basal.zone, *given, True)
+        self._conclude_firing(columns, bursts)
+        self.steps += 1
         return self.anomaly
 
     def fire(
@@ -147,7 +138,9 @@ class TemporalMemory:
         bursts = stages.fire(self._layer, self.basal.zone, columns, able, self._learning, key)
         if cells is not None:
             refill(self._layer.active, cells)
-        self._conclude_firing(columns, bursts, basal_is_done=False)
+        if self._learning:
+            self._teach(self.basal, self._basal_key)
+        self._conclude_firing(columns, bursts)
         self._awaits_prediction = True
         return self.anomaly
 
@@ -255,10 +248,8 @@ class TemporalMemory:
             self._layer.fed_back[:] = self.apical.zone.depolarised
         return columns
 
-    def _conclude_firing(self, columns: Indices, bursts: int, basal_is_done: bool) -> None:
+    def _conclude_firing(self, columns: Indices, bursts: int) -> None:
         self.anomaly = bursts / max(len(columns), 1)
-        if self._learning and not basal_is_done:
-            self._teach(self.basal, self._basal_key)
         if self._learning and self.apical.zone.heard[0]:
             self._teach(self.apical, self._apical_key)
 
