@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import entry_points
 from inspect import signature
 from pathlib import Path
@@ -224,11 +225,16 @@ def target_names() -> list[str]:
     return sorted(entry_points(group="neurocompile.targets").names)
 
 
-def find_target(name: str, options: Mapping[str, Any]) -> Target:
+@cache
+def target_class(name: str) -> type[Target]:
     found = entry_points(group="neurocompile.targets", name=name)
     if not found:
         raise TargetError(f"there is no target {name!r}.\nUse one of: {', '.join(target_names())}.")
-    kind = found[name].load()
+    return found[name].load()
+
+
+def find_target(name: str, options: Mapping[str, Any]) -> Target:
+    kind = target_class(str(name))
     known = signature(kind).parameters
     if unknown := [option for option in options if option not in known]:
         raise TargetError(

@@ -9,23 +9,14 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from neurocompile.errors import ModelError
-from neurocompile.ir.neurons import LIF, AdaptiveLIF, Izhikevich, Neuron, ReLU, Sigmoid, Tanh
+from neurocompile.ir.neurons import Neuron, named_neurons
 from neurocompile.ir.require import require, require_finite
 from neurocompile.ir.sizes import PER_WEIGHT, count_of, require_numbers
 from neurocompile.ir.synapses import Lowpass, Synapse
 from neurocompile.ir.values import Box, Function, Origin, Uniform
 from neurocompile.maths.arrays import Array, as_real, diagonal
 
-NEURONS: dict[str, Neuron] = {
-    "lif": LIF(),
-    "lif-rate": LIF(spiking=False),
-    "adaptive-lif": AdaptiveLIF(),
-    "izhikevich": Izhikevich(),
-    "sigmoid": Sigmoid(),
-    "tanh": Tanh(),
-    "relu": ReLU(),
-    "relu-rate": ReLU(spiking=False),
-}
+NEURONS = named_neurons()
 
 
 def caller() -> str:

@@ -15,7 +15,10 @@ StepRule = tuple[int, tuple[float, ...]]
 
 
 class Neuron:
+    """The base of every model. A model is a frozen dataclass, whose fields are its parameters."""
+
     spiking: bool
+    name: ClassVar[str] = ""  # by which `neuron=` gives it with its default fields
     adapts: ClassVar[bool] = False  # whether it has a slow variable besides its voltage
     usual_top_rate: ClassVar[float] = np.inf  # in Hz: open tuning keeps below it
     positive: ClassVar[tuple[str, ...]] = ()  # the fields that must be above zero
@@ -40,6 +43,11 @@ class Neuron:
         """The model's number and constants in `maths.neurons`."""
         raise NotImplementedError
 
+    @property
+    def adaptation_time(self) -> float | None:
+        """In seconds: how long its spikes go on to weaken its response, if they do."""
+        return None
+
     def first_hold(self, count: int) -> Array:
         """The share of its voltage that each neuron holds on to, as a run begins."""
         return np.zeros(count)
@@ -51,6 +59,18 @@ class Neuron:
     def as_spiking(self) -> "Neuron":
         """The nearest neuron that spikes."""
         return replace(self, spiking=True) if "spiking" in vars(self) else Regular(self)  # type: ignore[type-var]
+
+
+def named_neurons() -> dict[str, Neuron]:
+    """Each model that has a name. One that need not spike is also there as NAME-rate."""
+    named, kinds = {}, [Neuron]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+        if vars(kind).get("name"):
+            named[kind.name] = neuron = kind()
+            if "spiking" in vars(neuron):
+                named[f"{kind.name}-rate"] = replace(neuron, spiking=False)  # type: ignore[type-var]
+    return named
 
 
 class LeakyRates(Neuron):
@@ -75,6 +95,47 @@ class LeakyRates(Neuron):
         return -1 / np.expm1((self.tau_ref - 1 / rates) / self.tau_rc)
 
 
+class MeasuredRates(Neuron):
+    """A rate curve with no closed form: it is measured from the step, at a dt of 1 ms."""
+
+    @property
+    def threshold(self) -> float:
+        return float(measured_curve(self)[0][0])
+
+    @property
+    def top_rate(self) -> float:
+        return float(measured_curve(self)[1][-1])
+
+    def rates(self, current: Array) -> Array:
+        return np.interp(current, *measured_curve(self))
+
+    def current_for(self, rates: Array) -> Array:
+        return np.interp(rates, *measured_curve(self)[::-1])
+
+
+@lru_cache(maxsize=32)
+def measured_curve(neuron: Neuron) -> tuple[Array, Array]:
+    """Currents from the threshold on, and the rates that they settle to. Both only rise."""
+    # The rate may jump at the threshold, so each round looks closer at that.
+    least = LEAST_CURRENT
+    for closest in (0.5, 0.02, 0.001):
+        currents = least + np.geomspace(closest, CURRENT_SPAN, 300) - closest
+        rates = np.maximum.accumulate(settled_rates(neuron, currents))
+        last_silent = max(int(np.searchsorted(rates, 0, side="right")) - 1, 0)
+        least = currents[last_silent]
+    rates, first = np.unique(rates[last_silent:], return_index=True)
+    return currents[last_silent + first], rates
+
+
+def settled_rates(neuron: Neuron, currents: Array) -> Array:
+    dt, settling, counted = 0.001, 1, 4  # seconds
+    model, constants = neuron.step_rule(dt)
+    encoders, voltage = np.zeros((2, len(currents)))
+    drive = np.zeros((settling + counted, round(1 / dt), 1))
+    counts = steps.count_spikes(model, np.array(constants), encoders, currents, voltage, drive)
+    return counts[settling:].mean(axis=0)
+
+
 @dataclass(frozen=True)
 class LIF(LeakyRates):
     """Leaky integrate and fire: tau_rc dv/dt = J - v, with v >= min_voltage.
@@ -88,6 +149,7 @@ class LIF(LeakyRates):
     spiking: bool = True
     min_voltage: float = 0.0
 
+    name = "lif"
     positive = ("tau_rc",)
 
     def step_rule(self, dt: float) -> StepRule:
@@ -111,8 +173,13 @@ class AdaptiveLIF(LeakyRates):
     spiking: bool = True
     min_voltage: float = 0.0
 
+    name = "adaptive-lif"
     adapts = True
     positive = ("tau_rc", "tau_n")
+
+    @property
+    def adaptation_time(self) -> float | None:
+        return self.tau_n if self.inc_n else None
 
     @property
     def unadapted(self) -> LIF:
@@ -134,6 +201,8 @@ class ReLU(Neuron):
 
     spiking: bool = True
 
+    name = "relu"
+
     def rates(self, current: Array) -> Array:
         return np.maximum(current, 0)
 
@@ -150,6 +219,7 @@ class Sigmoid(Neuron):
 
     tau_ref: float = 0.0025
 
+    name = "sigmoid"
     spiking = False
     positive = ("tau_ref",)
 
@@ -173,6 +243,7 @@ class Tanh(Neuron):
 
     tau_ref: float = 0.0025
 
+    name = "tanh"
     spiking = False
     positive = ("tau_ref",)
 
@@ -203,6 +274,10 @@ class Regular(Neuron):
         return self.base.adapts
 
     @property
+    def adaptation_time(self) -> float | None:
+        return self.base.adaptation_time
+
+    @property
     def threshold(self) -> float:
         return self.base.threshold
 
@@ -222,11 +297,10 @@ class Regular(Neuron):
 
 
 @dataclass(frozen=True)
-class Izhikevich(Neuron):
+class Izhikevich(MeasuredRates):
     """dv/dt = 0.04 v^2 + 5 v + 140 - u + max(J, -30) and du/dt = a (b v - u), in mV and ms.
 
     Both by Euler's rule. At v >= 30 it spikes: v becomes c before u is stepped, and u gains d.
-    Its rate curve has no closed form, and is measured with a step of 1 ms.
     """
 
     a: float = 0.02
@@ -234,23 +308,14 @@ class Izhikevich(Neuron):
     c: float = -65.0
     d: float = 8.0
 
+    name = "izhikevich"
     spiking = True
     adapts = True
     usual_top_rate = 140.0
 
     @property
-    def threshold(self) -> float:
-        return float(measured_curve(self)[0][0])
-
-    @property
-    def top_rate(self) -> float:
-        return float(measured_curve(self)[1][-1])
-
-    def rates(self, current: Array) -> Array:
-        return np.interp(current, *measured_curve(self))
-
-    def current_for(self, rates: Array) -> Array:
-        return np.interp(rates, *measured_curve(self)[::-1])
+    def adaptation_time(self) -> float | None:
+        return 0.001 / self.a if self.a > 0 else None
 
     def step_rule(self, dt: float) -> StepRule:
         return steps.IZHIKEVICH, (1000 * dt, self.a, self.b, self.c, self.d)
@@ -260,29 +325,6 @@ class Izhikevich(Neuron):
         return voltage, self.b * voltage
 
 
-@lru_cache(maxsize=32)
-def measured_curve(neuron: Neuron) -> tuple[Array, Array]:
-    """Currents from the threshold on, and the rates that they settle to. Both only rise."""
-    # The rate may jump at the threshold, so each round looks closer at that.
-    least = LEAST_CURRENT
-    for closest in (0.5, 0.02, 0.001):
-        currents = least + np.geomspace(closest, CURRENT_SPAN, 300) - closest
-        rates = np.maximum.accumulate(settled_rates(neuron, currents))
-        last_silent = max(int(np.searchsorted(rates, 0, side="right")) - 1, 0)
-        least = currents[last_silent]
-    rates, first = np.unique(rates[last_silent:], return_index=True)
-    return currents[last_silent + first], rates
-
-
-def settled_rates(neuron: Neuron, currents: Array) -> Array:
-    dt, settling, counted = 0.001, 1, 4  # seconds
-    model, constants = neuron.step_rule(dt)
-    encoders, voltage = np.zeros((2, len(currents)))
-    drive = np.zeros((settling + counted, round(1 / dt), 1))
-    counts = steps.count_spikes(model, np.array(constants), encoders, currents, voltage, drive)
-    return counts[settling:].mean(axis=0)
-
-
 @dataclass(frozen=True)
 class Discrete(Neuron):
     """The neuron of networks that are trained step by step.
@@ -290,11 +332,13 @@ class Discrete(Neuron):
     i[k] = current_keep i[k-1] + J[k] and v[k] = keep v[k-1] + i[k], where i is its adaptation.
     It spikes at v > 1. Then v becomes 0, or with `subtracts` loses 1; a neuron that is still above
     1 after that needs v > 2 in the next step. Each keep is one number, or one for each neuron.
+    If it `rests`, v stays as it is at a spike, and is 0 in the next step, whose input it misses.
     """
 
     keep: tuple[float, ...] = (1.0,)
     subtracts: bool = False
     current_keep: tuple[float, ...] = (0.0,)
+    rests: bool = False
 
     spiking = True
 
@@ -307,7 +351,8 @@ class Discrete(Neuron):
 
     def step_rule(self, dt: float) -> StepRule:
         """The schedule makes up for neurons that keep less of their current than the most."""
-        return steps.DISCRETE, (float(self.subtracts), max(self.current_keep, key=abs))
+        most_kept = max(self.current_keep, key=abs)
+        return steps.DISCRETE, (float(self.subtracts), most_kept, float(self.rests))
 
     def first_hold(self, count: int) -> Array:
         return np.broadcast_to(self.keep, count).astype(float)

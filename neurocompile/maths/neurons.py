@@ -1,8 +1,14 @@
 """One step of each neuron model, over a block of neurons, in either float type.
 
-The loops have no branches, so that they vectorise. Each writes the spikes that every neuron
-fires in the step; for a rate neuron that is its rate times dt.
+Every step takes the same arrays. It reads its model's `constants` and the `current`, which it may
+overwrite. `voltage`, `hold` and `adaptation` are its state. To `spikes` it writes how many each
+neuron fires in the step; for a rate neuron that is its rate times dt.
+
+The loops have no branches, so that they vectorise.
 """
+
+from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from numba import njit
@@ -10,18 +16,27 @@ from numba import njit
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.vectors import inlined
 
-SPIKING_LIF, RATE_LIF, SPIKING_RELU, RATE_RELU, RATE_SIGMOID, RATE_TANH = range(6)
-SPIKING_ADAPTIVE_LIF, RATE_ADAPTIVE_LIF, IZHIKEVICH, DISCRETE = range(6, 10)
-REGULAR = 16  # added to the number of a rate model, which then fires evenly spaced spikes
+Step = Callable[..., None]
+
+STEPS: list[Step] = []
+REGULAR = 256  # added to the number of a rate model, which then fires evenly spaced spikes
 MOST_CONSTANTS = 5
 
 # With no reference counts, passing an array on costs nothing.
 kernel = njit(cache=True, error_model="numpy", _nrt=False)
+# Compiled as part of its caller.
+spliced = njit(inline="always")
+
+
+def numbered(step: Step) -> int:
+    """The number by which `step_neurons` knows this step from now on."""
+    STEPS.append(step)
+    return len(STEPS) - 1
 
 
 @kernel
 def step_spiking_lif(
-    constants: Array, current: Array, voltage: Array, hold: Array, spikes: Array
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
 ) -> None:
     """Integrate exactly, with spike times interpolated inside the step.
 
@@ -42,14 +57,178 @@ def step_spiking_lif(
         spikes[i] = one if fired else zero
 
 
+SPIKING_LIF = numbered(step_spiking_lif)
+
+
 @kernel
-def step_rate_lif(constants: Array, current: Array, spikes: Array) -> None:
+def step_rate_lif(
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
+) -> None:
     tau_rc_steps, tau_ref_steps = constants[0], constants[1]
     for i in range(len(current)):
         if current[i] > 1:
             spikes[i] = 1 / (tau_ref_steps + tau_rc_steps * np.log1p(1 / (current[i] - 1)))
         else:
             spikes[i] = 0
+
+
+RATE_LIF = numbered(step_rate_lif)
+
+
+def adapting(step: Step) -> Step:
+    """The same neuron, whose adaptation grows with its spikes and is taken from its current."""
+
+    @spliced
+    def step_adapting(
+        constants: Array,
+        current: Array,
+        voltage: Array,
+        hold: Array,
+        adaptation: Array,
+        spikes: Array,
+    ) -> None:
+        for i in range(len(current)):
+            current[i] -= adaptation[i]
+        step(constants, current, voltage, hold, adaptation, spikes)
+        kept, per_spike = constants[3], constants[4]
+        for i in range(len(current)):
+            adaptation[i] = kept * adaptation[i] + per_spike * spikes[i]
+
+    return step_adapting
+
+
+SPIKING_ADAPTIVE_LIF = numbered(adapting(step_spiking_lif))
+RATE_ADAPTIVE_LIF = numbered(adapting(step_rate_lif))
+
+
+@kernel
+def step_rate_relu(
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
+) -> None:
+    dt, zero = constants[0], spikes.dtype.type(0)
+    for i in range(len(current)):
+        spikes[i] = max(current[i], zero) * dt
+
+
+RATE_RELU = numbered(step_rate_relu)
+SPIKING_RELU = REGULAR + RATE_RELU
+
+
+@kernel
+def step_sigmoid(
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
+) -> None:
+    for i in range(len(current)):
+        spikes[i] = constants[0] / (1 + np.exp(-current[i]))
+
+
+RATE_SIGMOID = numbered(step_sigmoid)
+
+
+@kernel
+def step_tanh(
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
+) -> None:
+    for i in range(len(current)):
+        spikes[i] = constants[0] * np.tanh(current[i])
+
+
+RATE_TANH = numbered(step_tanh)
+
+
+@kernel
+def step_izhikevich(
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
+) -> None:
+    dt_ms, a, b, c, d = constants[0], constants[1], constants[2], constants[3], constants[4]
+    for i in range(len(current)):
+        v, u = voltage[i], adaptation[i]
+        v += (0.04 * v * v + 5 * v + 140 - u + max(current[i], -30)) * dt_ms
+        fired = v >= 30
+        voltage[i] = v = c if fired else v
+        adaptation[i] = u + a * (b * v - u) * dt_ms + d * fired
+        spikes[i] = fired
+
+
+IZHIKEVICH = numbered(step_izhikevich)
+
+
+@kernel
+def step_discrete(
+    constants: Array, current: Array, voltage: Array, keep: Array, spikes: Array
+) -> None:
+    subtracts, rests, zero = constants[0] != 0, constants[2] != 0, voltage.dtype.type(0)
+    for i in range(len(current)):
+        was_above = voltage[i] > 1
+        level = zero if rests and was_above else keep[i] * voltage[i] + current[i]
+        fired = level - (subtracts and was_above) > 1
+        voltage[i] = (level - 1 if subtracts else 0) if fired and not rests else level
+        spikes[i] = fired
+
+
+@spliced
+def step_discrete_with_current(
+    constants: Array, current: Array, voltage: Array, hold: Array, adaptation: Array, spikes: Array
+) -> None:
+    for i in range(len(current) * (constants[1] != 0)):
+        adaptation[i] = current[i] = constants[1] * adaptation[i] + current[i]
+    step_discrete(constants, current, voltage, hold, spikes)
+
+
+DISCRETE = numbered(step_discrete_with_current)
+
+
+def with_step(earlier: Step, number: int) -> Step:
+    """One more branch. Numba cannot cache a kernel that calls through a table of functions."""
+    step = STEPS[number]
+
+    @spliced
+    def step_model(
+        model: int,
+        constants: Array,
+        current: Array,
+        voltage: Array,
+        hold: Array,
+        adaptation: Array,
+        spikes: Array,
+    ) -> None:
+        if model == number:
+            step(constants, current, voltage, hold, adaptation, spikes)
+        else:
+            earlier(model, constants, current, voltage, hold, adaptation, spikes)
+
+    return step_model
+
+
+@spliced
+def step_none(
+    model: int,
+    constants: Array,
+    current: Array,
+    voltage: Array,
+    hold: Array,
+    adaptation: Array,
+    spikes: Array,
+) -> None:
+    pass
+
+
+step_model = reduce(with_step, range(len(STEPS)), step_none)
+
+
+@spliced
+def step_neurons(
+    number: int,
+    constants: Array,
+    current: Array,
+    voltage: Array,
+    hold: Array,
+    adaptation: Array,
+    spikes: Array,
+) -> None:
+    step_model(number % REGULAR, constants, current, voltage, hold, adaptation, spikes)
+    if number >= REGULAR:
+        space_evenly(voltage, spikes)
 
 
 @kernel
@@ -60,81 +239,6 @@ def space_evenly(voltage: Array, spikes: Array) -> None:
         fired = np.floor(level)
         voltage[i] = level - fired
         spikes[i] = fired
-
-
-@kernel
-def step_rate_relu(constants: Array, current: Array, spikes: Array) -> None:
-    dt, zero = constants[0], spikes.dtype.type(0)
-    for i in range(len(current)):
-        spikes[i] = max(current[i], zero) * dt
-
-
-@kernel
-def step_izhikevich(
-    constants: Array, current: Array, voltage: Array, recovery: Array, spikes: Array
-) -> None:
-    dt_ms, a, b, c, d = constants[0], constants[1], constants[2], constants[3], constants[4]
-    for i in range(len(current)):
-        v, u = voltage[i], recovery[i]
-        v += (0.04 * v * v + 5 * v + 140 - u + max(current[i], -30)) * dt_ms
-        fired = v >= 30
-        voltage[i] = v = c if fired else v
-        recovery[i] = u + a * (b * v - u) * dt_ms + d * fired
-        spikes[i] = fired
-
-
-@kernel
-def step_discrete(
-    constants: Array, current: Array, voltage: Array, keep: Array, spikes: Array
-) -> None:
-    subtracts = constants[0] != 0
-    for i in range(len(current)):
-        is_still_above = subtracts and voltage[i] > 1
-        level = keep[i] * voltage[i] + current[i]
-        fired = level - is_still_above > 1
-        voltage[i] = (level - 1 if subtracts else 0) if fired else level
-        spikes[i] = fired
-
-
-@inlined
-def step_neurons(
-    number: int,
-    constants: Array,
-    current: Array,
-    voltage: Array,
-    hold: Array,
-    adaptation: Array,
-    spikes: Array,
-) -> None:
-    """It may overwrite `current`."""
-    model = number % REGULAR
-    adapts = model in (SPIKING_ADAPTIVE_LIF, RATE_ADAPTIVE_LIF)
-    for i in range(len(current) * adapts):
-        current[i] -= adaptation[i]
-
-    if model in (SPIKING_LIF, SPIKING_ADAPTIVE_LIF):
-        step_spiking_lif(constants, current, voltage, hold, spikes)
-    elif model in (RATE_LIF, RATE_ADAPTIVE_LIF):
-        step_rate_lif(constants, current, spikes)
-    elif model in (SPIKING_RELU, RATE_RELU):
-        step_rate_relu(constants, current, spikes)
-    elif model == IZHIKEVICH:
-        step_izhikevich(constants, current, voltage, adaptation, spikes)
-    elif model == DISCRETE:
-        for i in range(len(current) * (constants[1] != 0)):
-            adaptation[i] = current[i] = constants[1] * adaptation[i] + current[i]
-        step_discrete(constants, current, voltage, hold, spikes)
-    elif model == RATE_SIGMOID:
-        for i in range(len(current)):
-            spikes[i] = constants[0] / (1 + np.exp(-current[i]))
-    else:
-        for i in range(len(current)):
-            spikes[i] = constants[0] * np.tanh(current[i])
-
-    for i in range(len(current) * adapts):
-        adaptation[i] = constants[3] * adaptation[i] + constants[4] * spikes[i]
-    if number >= REGULAR or model == SPIKING_RELU:
-        space_evenly(voltage, spikes)
 
 
 @inlined
