@@ -64,8 +64,11 @@ class Feed:
                 f"{node.origin} has no data.\n"
                 f"Pass inputs={{{node.name!r}: ...}} or -i {node.name}=FILE, or declare a signal."
             )
+        if (rows := ready_rows(data, steps, node.size)) is not None:
+            return rows
         if isinstance(data, Signal | str | os.PathLike) or callable(data):
-            return self._played(node, as_signal(node, data), first, steps)
+            signal = data if data is node.signal else as_signal(node, data)
+            return self._played(node, signal, first, steps)
         rows = as_rows(node, data)
         if len(rows) == steps:
             return rows
@@ -82,6 +85,8 @@ class Feed:
             rows = signal.rows(np.arange(first, first + steps), self.dt, node.size)
         except InputError as error:
             raise InputError(f"{node.origin}: {error}") from error
+        if ready_rows(rows, steps, node.size) is not None:
+            return rows
         is_exempt = node.takes_gaps or rows.dtype == bool
         if not (is_exempt or (finite := np.isfinite(rows).all(axis=1)).all()):
             time = (first + 1 + np.argmin(finite)) * self.dt
@@ -103,6 +108,21 @@ class Feed:
         return rows
 
 
+def ready_rows(data: Any, steps: int, size: int) -> Array | None:
+    """The data, if they are finite floats for just these steps: the quick way of a closed loop."""
+    if isinstance(data, float):
+        data = np.array([data])
+    if type(data) is not np.ndarray or data.dtype != np.float64:
+        return None
+    rows = data[None] if data.ndim == 1 else data
+    return rows if rows.shape == (steps, size) and is_finite(rows) else None
+
+
+def is_finite(values: Array) -> bool:
+    # On a few values, counting takes half the time of all().
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
+
+
 def require_length(node: Input, signal: Signal, steps: int, dt: float) -> None:
     length = signal.length(dt)
     if length is not None and length < steps:
@@ -110,6 +130,11 @@ def require_length(node: Input, signal: Signal, steps: int, dt: float) -> None:
             f"{node.origin}: its data last {length} steps ({length * dt:g} s), and the run "
             f"{steps} ({steps * dt:g} s).\nShorten the run, or give more data."
         )
+
+
+def require_steps(steps: Any) -> None:
+    if not isinstance(steps, (int, np.integer)) or steps < 0:
+        raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
 
 
 def count_steps(
@@ -123,8 +148,7 @@ def count_steps(
             raise InputError(f"the run's duration is {duration!r}.\nGive a time in seconds.")
         return round(duration / dt)
     if steps is not None:
-        if not isinstance(steps, int | np.integer) or steps < 0:
-            raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
+        require_steps(steps)
         return int(steps)
     lengths = [n for signal in signals.values() if (n := signal.length(dt)) is not None]
     if not lengths:

@@ -22,7 +22,7 @@ from neurocompile.maths.arrays import Array
 from neurocompile.memory import require_memory
 from neurocompile.runtime import checkpoints
 from neurocompile.runtime.checkpoints import Checkpoint
-from neurocompile.runtime.feed import Feed
+from neurocompile.runtime.feed import Feed, is_finite, require_steps
 from neurocompile.runtime.host import GROWING
 from neurocompile.runtime.learned import with_learned_weights
 from neurocompile.runtime.relay import Relay
@@ -75,8 +75,7 @@ class Stepper:
     def advance(self, steps: int = 1, inputs: Mapping[str, Any] | None = None) -> Result:
         """An array in `inputs` has a row for each of these steps; a single vector is held."""
         self._require_running()
-        if not isinstance(steps, int | np.integer) or steps < 0:
-            raise InputError(f"steps is {steps!r}.\nUse a whole number, from 0 up.")
+        require_steps(steps)
         if steps > self.longest_piece:
             needed = 16 * self._width * int(steps)
             require_memory(needed, f"{steps:,} steps", "Advance in shorter pieces", InputError)
@@ -90,7 +89,7 @@ class Stepper:
             values = recorded[probe.name] if steps else np.zeros((0, probe.size))
             if probe.limits is not None:
                 self._guard(probe, probe.limits, values)
-            elif values.dtype.kind in "iu" or np.isfinite(values).all():
+            elif values.dtype.kind in "iu" or is_finite(values):
                 probes[probe.origin.name] = values
             else:
                 raise RunError(

@@ -74,9 +74,43 @@ def test_noise_spikes_cancellation_and_dead_parts_are_no_divergence():
     scores = scores_of(outcome)
     assert outcome.passed
     assert "20 ms" in scores["raw"].remark
-    assert "near zero" in scores["difference"].remark and "near zero" in scores["zero"].remark
+    assert "the terms" in scores["difference"].remark and "the terms" in scores["zero"].remark
     assert scores["spikes"].nrmse is None and scores["watched"].yardstick == "ideal"
     assert "dead" not in scores and "population 'dead'" in outcome.notes[0]
+
+
+def learning(rate):
+    model = nc.Model(seed=1)
+    before, after, error = (model.population(name, 100) for name in ("before", "after", "error"))
+    model.connect(model.input("u", 1, nc.signals.sine(1, 0.8)), before)
+    weights = model.plastic("weights", before, 1, rule=nc.PES(rate))
+    model.connect(weights, after)
+    model.connect(after, error)
+    model.connect(before, error, function=np.square, transform=-1)
+    model.connect(error, weights.error)
+    model.probe("out", after, synapse=0.02)
+    model.probe("left", error, synapse=0.02)
+    return model
+
+
+@pytest.mark.parametrize("rate", [2e-6, 1e-3], ids=["output near zero", "error near zero"])
+def test_sound_learning_is_no_divergence(rate):
+    outcome = nc.check(learning(rate), "loihi", duration=2.0)
+    assert max(score.nrmse for score in outcome.scores["loihi"]) < 0.12
+
+
+def test_a_target_that_does_not_learn_diverges(monkeypatch):
+    lower = Reference.lower
+
+    def lower_deaf(self, circuit):
+        edges = [e for e in circuit.edges if e.target_port != "error"]
+        return lower(
+            self, circuit.with_parts(edges=edges) if self.float_type is np.float32 else circuit
+        )
+
+    monkeypatch.setattr(Reference, "lower", lower_deaf)
+    outcome = nc.check(learning(3e-4), duration=2.0, **FAST)
+    assert not outcome.passed and scores_of(outcome)["after"].nrmse > 0.5
 
 
 def test_a_radius_that_is_too_small_is_the_first_divergence():

@@ -65,7 +65,7 @@ def shortened(trial: Trial, graph: Graph) -> Trial:
     has_data = any(signal.length(graph.dt) for signal in trial.signals.values())
     if has_data or any(isinstance(node, Population | Lti) for node in graph.nodes):
         return trial
-    has_sequence = any(sequence_for(node, graph, 1) for node in unfed)
+    has_sequence = any(sequence_for(node, graph) for node in unfed)
     return replace(trial, steps=steps_to_learn(graph)) if has_sequence else trial
 
 

@@ -9,7 +9,6 @@ from neurocompile.ir.graph import Graph, upstream
 from neurocompile.ir.nodes import Host, Input, Probe, Sum
 from neurocompile.ir.stateful import Stateful, direct_source, records_bits
 from neurocompile.ir.synapses import Filter, Lowpass, Synapse
-from neurocompile.maths.arrays import Array
 from neurocompile.passes.drop_neurons import needs_neurons
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.runtime.check.series import Series
@@ -23,7 +22,6 @@ from neurocompile.target import Context
 SMOOTHING = Lowpass(0.02)
 # Two runs of a yardstick may differ by this NRMSE.
 REPEATABLE = 0.01
-COMPARED_AT_A_TIME = 2**18
 INEXACT = "neurons or filters come before it, so it may rightly differ"
 MEASURE = "NRMSE = rms(run - yardstick) / rms(yardstick), over all steps and dimensions"
 
@@ -43,27 +41,32 @@ class Score:
         return f"{self.kind} '{self.name}'"
 
 
-def rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(values, dtype=float))))
-
-
 def score(
-    graph: Graph, probe: Probe, run: Result, wanted: Result, yardstick: str, floor: float = 0.0
+    graph: Graph,
+    probe: Probe,
+    run: Result,
+    wanted: Result,
+    yardstick: str,
+    floor: float = 0.0,
+    lag: int = 0,
 ) -> Score:
-    """The error is divided by the yardstick's rms, or by `floor` if that is larger."""
+    """The error is divided by the yardstick's rms, or by `floor` if that is larger.
+
+    A run that is known to be `lag` steps late is compared with the yardstick's earlier rows.
+    """
     key = probe.origin.name
     if is_exact(graph, probe):
         return exact_score([key], run, wanted, yardstick)
     if records_bits(graph, probe.name):
         return unscored(probe, INEXACT)
-    expected, remarks = Series.of(wanted.probes[key]), []
-    error = Series.of(run.probes[key]).minus(expected)
+    expected, remarks = Series.of(wanted.probes[key]).rows(0, run.steps - lag), []
+    error = Series.of(run.probes[key]).rows(lag, run.steps).minus(expected)
     if needs_smoothing(graph, probe):
         error, expected = (rows.through(SMOOTHING, graph.dt) for rows in (error, expected))
         remarks.append(f"both through a {SMOOTHING.tau * 1000:g} ms filter")
     size, rmse = expected.rms(), error.rms()
     if floor > size:
-        remarks.append("near zero, so measured against the terms that feed it")
+        remarks.append("small beside the terms that form it, so measured against those")
     elif not size:
         remarks.append(f"zero throughout on {yardstick}; the rms error is {rmse:.3g}")
     nrmse = rmse / max(size, floor) if size or floor else None
@@ -81,17 +84,14 @@ def is_exact(graph: Graph, probe: Probe) -> bool:
 
 def exact_score(keys: list[str], run: Result, wanted: Result, yardstick: str) -> Score:
     """One score for all these probes, under the name of the first."""
-    differs = np.zeros(run.steps, bool)
-    for key in keys:
-        ours, theirs = run.probes[key], wanted.probes[key]
-        length = 1 + COMPARED_AT_A_TIME // max(ours.shape[1], 1)
-        for piece in (slice(first, first + length) for first in range(0, run.steps, length)):
-            # Rounding aside, since the order of a sum may differ.
-            same = np.isclose(ours[piece], theirs[piece], rtol=1e-12, atol=1e-9)
-            differs[piece] |= ~same.all(axis=1)
-    if not differs.any():
+    count, time = 0, np.inf
+    for ours, theirs in zip(run.only(*keys).pieces(), wanted.only(*keys).pieces(), strict=True):
+        # Rounding aside, since the order of a sum may differ.
+        same = [np.isclose(ours[key], theirs[key], rtol=1e-12, atol=1e-9) for key in keys]
+        times = ours.t[~np.hstack(same).all(axis=1)]
+        count, time = count + len(times), times.min(initial=time)
+    if not count:
         return Score("probe", keys[0], yardstick, 0.0, 0.0, "equal at every step", 0)
-    count, time = int(differs.sum()), (differs.argmax() + 1) * run.dt
     remark = f"it differs at {count:,} of {run.steps:,} steps, first at t = {time:g} s"
     return Score("probe", keys[0], yardstick, remark=remark, differing_steps=count)
 

@@ -63,6 +63,10 @@ class Series:
 
         return replace(self, read=read)
 
+    def power(self) -> Array:
+        """The mean square of each column."""
+        squares = (np.square(piece, dtype=float).sum(axis=0) for piece in self.pieces())
+        return sum(squares, np.zeros(self.size)) / max(self.steps, 1)
+
     def rms(self) -> float:
-        total = sum(np.square(piece, dtype=float).sum() for piece in self.pieces())
-        return float(np.sqrt(total / max(self.steps * self.size, 1)))
+        return float(np.sqrt(self.power().sum() / max(self.size, 1)))

@@ -5,8 +5,9 @@ import numpy as np
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.htm import LABEL, RAW_SCORE, USUAL_SPARSITY, Classifier, SequenceMemory
 from neurocompile.ir.nodes import Input, Population
-from neurocompile.ir.signals import Noise, Signal, Table
+from neurocompile.ir.signals import Noise, noise_cycle
 from neurocompile.ir.stateful import LEARN, Stateful, is_plain
+from neurocompile.ir.streams import Cycle
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
@@ -15,20 +16,18 @@ NOISE_BAND = 2.0  # Hz
 SYMBOLS, REPEATS = 6, 20
 
 
-def noise_for(node: Input, graph: Graph, steps: int) -> Signal:
+def noise_for(node: Input, graph: Graph) -> Cycle:
     """Slow noise that fills the input's range."""
     band = min(NOISE_BAND, 0.02 / graph.dt)
     noise = Noise(
         band, rms=1.0, period=20 / band, seed=int(graph.random(node.name).integers(2**32))
     )
-    unit = (
-        noise.rows(np.arange(steps), graph.dt, node.size) / noise.extent(graph.dt, node.size).peak
-    )
+    rows = noise_cycle(noise, graph.dt, node.size)
     box = node.range or Box.unit(node.size)
-    return Table(box.center + box.half_width * unit)
+    return Cycle(box.center + box.half_width * rows / np.abs(rows).max(axis=0))
 
 
-def sequence_for(node: Input, graph: Graph, steps: int) -> Table | None:
+def sequence_for(node: Input, graph: Graph) -> Cycle | None:
     """A few sparse symbols, over and over. None where slow noise serves better."""
     random, cycle, period = graph.random(node.name), np.zeros((SYMBOLS, node.size)), 0
     edges = graph.edges_from(node.name)
@@ -48,7 +47,7 @@ def sequence_for(node: Input, graph: Graph, steps: int) -> Table | None:
     if not period:
         return None
     compact = cycle.astype(bool) if np.isin(cycle, (0, 1)).all() else cycle
-    return Table(compact[np.arange(steps) // period % SYMBOLS])
+    return Cycle(compact, hold=period * graph.dt)
 
 
 def symbols_for(node: Stateful, port: str, size: int, random: np.random.Generator) -> Array | None:

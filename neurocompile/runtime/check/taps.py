@@ -10,18 +10,17 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name, parts_in_order
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import STATE, VALUE, Host, Lti, Node, Population, Probe, Sum
-from neurocompile.ir.stateful import Stateful, records_bits
-from neurocompile.maths.arrays import Array, identity
+from neurocompile.ir.stateful import Stateful
+from neurocompile.maths.arrays import identity
 from neurocompile.passes.domains import fixed_radius
 from neurocompile.passes.prune_dead import prune_dead
-from neurocompile.runtime.check.scoring import SMOOTHING, rms
+from neurocompile.runtime.check.scoring import SMOOTHING
+from neurocompile.runtime.check.series import Series
 from neurocompile.runtime.result import Result
 from neurocompile.target import Context
 
 # Neurons still follow a value that is this far past their radius.
 SATURATION = 1.1
-# A part counts as near zero when it is below this share of the terms that feed it.
-CANCELLED_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,37 +55,17 @@ class Tapped:
 
         def saturates(node: Population) -> bool:
             radius = fixed_radius(node, Context())
-            reach = np.linalg.norm(ideal[self.probes[node.name].origin.name], axis=1).max()
+            pieces = Series.of(ideal.probes[self.probes[node.name].origin.name]).pieces()
+            reach = max(np.linalg.norm(rows, axis=1).max() for rows in pieces)
             return radius is not None and reach > SATURATION * radius
 
         return list(filter(saturates, self.graph.all(Population)))
 
-    def floors(self, wanted: Result, inputs: dict[str, Array]) -> dict[str, float]:
-        """The least size to measure each part against: terms that cancel leave their noise."""
-        power = {name: np.mean(rows**2, axis=0) for name, rows in inputs.items()}
-        floors = {}
-        for name, probe in self.probes.items():
-            if probe.origin.name not in wanted:
-                continue
-            if isinstance(self.graph[name], Stateful) or records_bits(self.graph, name):
-                floors[name] = 0.0
-                continue
-            terms = np.zeros(probe.size)
-            if not isinstance(self.graph[name], Lti | Host):
-                for edge in self.graph.edges_into(name):
-                    is_linear = edge.function is None and edge.target_port == VALUE
-                    is_known = edge.source in power and edge.source_port == self.port(edge.source)
-                    if is_linear and is_known:
-                        terms += edge.transform.power(2) @ power[edge.source]
-            power[name] = np.maximum(terms, np.mean(wanted[probe.origin.name] ** 2, axis=0))
-            floors[name] = CANCELLED_SHARE * rms(np.sqrt(terms))
-        return floors
-
-    def port(self, name: str) -> str:
-        """The port at which a part is watched."""
-        if name not in self.probes:
-            return VALUE
-        return self.graph.edges_into(self.probes[name].name)[0].source_port
+    def watches(self, edge: Edge) -> bool:
+        """Whether the edge reads the very port at which its source is watched."""
+        probe = self.probes.get(edge.source)
+        port = self.graph.edges_into(probe.name)[0].source_port if probe else VALUE
+        return edge.source_port == port
 
 
 def is_discrete(node: Node) -> bool:

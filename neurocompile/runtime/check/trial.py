@@ -48,11 +48,8 @@ class Trial:
         told = partial(self.progress, program.settings.target) if self.progress else None
         return program.run(inputs=self.signals, steps=self.steps, progress=told, **keeping)
 
-    def inputs(self, graph: Graph) -> dict[str, Array]:
-        """The rows of each input that plays anything."""
-        return {name: rows.whole() for name, rows in self.series(graph).items()}
-
     def series(self, graph: Graph) -> dict[str, Series]:
+        """The rows of each input that plays anything."""
         return {name: played(graph, name, s, self.steps) for name, s in self.signals.items()}
 
 
