@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from math import isfinite
-from typing import Any
 
-from neurocompile.engine.htm import Algorithm, column
 from neurocompile.engine.pieces import Piece
-from neurocompile.engine.process import Arrivals, Process
+from neurocompile.engine.process import Algorithm, Arrivals, column
 from neurocompile.ir.anomaly import SCORE, TIME, AdaptiveEncoder, AnomalyScore
 from neurocompile.ir.htm import BITS, RAW_SCORE
 from neurocompile.ir.nodes import VALUE
-from neurocompile.ir.stateful import Stateful
 from neurocompile.maths.anomaly import Scorer
 from neurocompile.maths.arrays import Indices
 from neurocompile.maths.gauge import Gauge
@@ -41,9 +38,3 @@ class AdaptiveProcess(Algorithm[AdaptiveEncoder]):
             return NO_BITS
         self.algorithm.see(value)
         return self.node.code.encode(self.algorithm.measure(value))
-
-
-PROCESSES: dict[type[Stateful], type[Process[Any]]] = {
-    AnomalyScore: ScoreProcess,
-    AdaptiveEncoder: AdaptiveProcess,
-}

@@ -1,17 +1,15 @@
 """Steps the parts around a sequence memory, which all run on the host."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from neurocompile.engine.layer import LayerProcess
 from neurocompile.engine.pieces import Piece
-from neurocompile.engine.process import Arrivals, Kind, Process, Setting
+from neurocompile.engine.process import Algorithm, Arrivals, Process, column
 from neurocompile.errors import InputError
 from neurocompile.ir import htm as nodes
 from neurocompile.ir.nodes import VALUE
-from neurocompile.ir.stateful import RESET, Ranged, Stateful
+from neurocompile.ir.stateful import RESET, Ranged
 from neurocompile.maths import htm
 from neurocompile.target import State
 
@@ -28,38 +26,9 @@ def values_of(node: Ranged, arrivals: Arrivals) -> list[float]:
     return values
 
 
-def column(numbers: Any) -> Piece:
-    return np.array(numbers, float)[:, None]
-
-
 class EncoderProcess(Process[nodes.Encoder]):
     def work(self, arrivals: Arrivals) -> Mapping[str, Piece]:
         return {nodes.BITS: list(map(self.node.code.encode, values_of(self.node, arrivals)))}
-
-
-class Algorithm(Process[Kind]):
-    """A process whose whole state is that of one object of `maths.htm`."""
-
-    def __init__(self, node: Kind, setting: Setting) -> None:
-        super().__init__(node, setting)
-        self.algorithm = self.begin()
-        if node.learned is not None:
-            self.start_from(node.learned)
-
-    def begin(self) -> Any:
-        raise NotImplementedError
-
-    def start_from(self, learned: State) -> None:
-        self.restore(learned)
-
-    def state(self) -> State:
-        return self.algorithm.state()
-
-    def restore(self, state: State) -> None:
-        self.algorithm.restore(state)
-
-    def learned(self) -> State | None:
-        return self.state()
 
 
 class PoolerProcess(Algorithm[nodes.Pooler]):
@@ -106,8 +75,8 @@ class PredictorProcess(Algorithm[nodes.Predictor]):
                 predictor.reset()
             forecasts.append(predictor.step(bits, value, learn))
             rows.append(predictor.probabilities.copy())
-        low, high = self.node.extent(nodes.FORECAST)
-        forecast = np.nan_to_num(np.clip(forecasts, low, high), nan=(low + high) / 2)
+        middle = (predictor.parameters.minimum + predictor.parameters.maximum) / 2
+        forecast = np.nan_to_num(np.clip(forecasts, *self.node.extent(nodes.FORECAST)), nan=middle)
         return {nodes.FORECAST: column(forecast), nodes.PROBABILITIES: np.array(rows)}
 
 
@@ -123,13 +92,3 @@ class LikelihoodProcess(Algorithm[nodes.Likelihood]):
 
     def learned(self) -> None:
         return None
-
-
-PROCESSES: dict[type[Stateful], type[Process[Any]]] = {
-    nodes.Encoder: EncoderProcess,
-    nodes.Pooler: PoolerProcess,
-    nodes.SequenceMemory: LayerProcess,
-    nodes.Classifier: ClassifierProcess,
-    nodes.Predictor: PredictorProcess,
-    nodes.Likelihood: LikelihoodProcess,
-}

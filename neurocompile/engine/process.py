@@ -46,14 +46,14 @@ class Arrivals:
 
 
 class Process(Generic[Kind]):
-    """The base holds no state."""
+    """Steps one kind of node. As it stands here, it holds no state and learns nothing."""
 
     def __init__(self, node: Kind, setting: Setting) -> None:
         self.node, self.setting = node, setting
 
     @property
     def facts(self) -> Mapping[str, Any] | None:
-        """Of what the target holds of it; None if it is all on the host."""
+        """For the report, about the part that the target holds; None if all is on the host."""
         return None
 
     def work(self, arrivals: Arrivals) -> Mapping[str, Piece]:
@@ -74,4 +74,33 @@ class Process(Generic[Kind]):
         return None
 
     def close(self) -> None:
-        """Most hold nothing but memory."""
+        """Release whatever it holds on the target."""
+
+
+class Algorithm(Process[Kind]):
+    """A process whose whole state is that of one object from `maths`, which `begin` makes."""
+
+    def __init__(self, node: Kind, setting: Setting) -> None:
+        super().__init__(node, setting)
+        self.algorithm = self.begin()
+        if node.learned is not None:
+            self.start_from(node.learned)
+
+    def begin(self) -> Any:
+        raise NotImplementedError
+
+    def start_from(self, learned: State) -> None:
+        self.restore(learned)
+
+    def state(self) -> State:
+        return self.algorithm.state()
+
+    def restore(self, state: State) -> None:
+        self.algorithm.restore(state)
+
+    def learned(self) -> State | None:
+        return self.state()
+
+
+def column(numbers: Any) -> Piece:
+    return np.array(numbers, float)[:, None]

@@ -1,25 +1,38 @@
-"""Runs one stateful node a piece at a time, between inputs and probes that plain edges join."""
+"""Runs one stateful node a piece at a time, with the process that is listed for its kind."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from neurocompile.engine import anomaly, htm, ssp
+from neurocompile.engine import anomaly, htm, layer, ssp
 from neurocompile.engine.periods import Periods
 from neurocompile.engine.pieces import Junction, Link, Piece, as_bit_rows, as_numbers
 from neurocompile.engine.process import Arrivals, LowerLayer, Process, Setting
 from neurocompile.errors import InputError, TargetError
+from neurocompile.ir.anomaly import AdaptiveEncoder, AnomalyScore
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.htm import Classifier, Encoder, Likelihood, Pooler, Predictor, SequenceMemory
+from neurocompile.ir.ssp import SspEncoder
 from neurocompile.ir.stateful import Stateful, recorded_type
 from neurocompile.target import State
 
-PROCESSES = htm.PROCESSES | anomaly.PROCESSES | ssp.PROCESSES
+PROCESSES: dict[type[Stateful], type[Process[Any]]] = {
+    Encoder: htm.EncoderProcess,
+    Pooler: htm.PoolerProcess,
+    SequenceMemory: layer.LayerProcess,
+    Classifier: htm.ClassifierProcess,
+    Predictor: htm.PredictorProcess,
+    Likelihood: htm.LikelihoodProcess,
+    AdaptiveEncoder: anomaly.AdaptiveProcess,
+    AnomalyScore: anomaly.ScoreProcess,
+    SspEncoder: ssp.SspProcess,
+}
 
 
 @contextmanager
 def speaking_of(node: Stateful) -> Iterator[None]:
-    """The algorithms know nothing of the user's names."""
+    """Put the node's name in front of an error, since the algorithms do not know it."""
     try:
         yield
     except (InputError, TargetError) as error:
@@ -35,6 +48,8 @@ def start_process(graph: Graph, node: Stateful, lower_layer: LowerLayer) -> Proc
 
 
 class StatefulDevice:
+    """Runs a part that has one stateful node, joined by plain edges to inputs and probes."""
+
     def __init__(self, part: Graph, lower_layer: LowerLayer, sparse: Collection[str]) -> None:
         """The probes in `sparse` feed other stateful nodes, so their bits stay indices."""
         (node,) = part.all(Stateful)
