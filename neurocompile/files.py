@@ -47,6 +47,8 @@ def require_writable(path: FilePath, suffixes: Collection[str] = ()) -> None:
         fault, way_out = "its kind is not known", f"End its name in one of: {', '.join(suffixes)}"
     elif not file.parent.is_dir():
         fault, way_out = f"there is no folder '{file.parent}'", "Make it, or choose another path"
+        if file.parts[0].startswith("~"):
+            way_out = "Only a shell knows ~: write the path in full, or use Path.expanduser()"
     elif not os.access(file.parent, os.W_OK):
         fault, way_out = "its folder is read-only", "Choose another path"
     elif suffixes and file.is_dir():

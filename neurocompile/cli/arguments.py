@@ -66,6 +66,11 @@ def assignments(flag: str, words: list[str] | None) -> dict[str, str]:
     return found
 
 
+def as_path(text: str) -> Path:
+    """After NAME=, most shells leave a ~ as it is."""
+    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+
+
 def as_value(text: str) -> Any:
     """A Python literal, true or false, or else the text itself."""
     try:

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 from neurocompile.cli.arguments import (
     Inputs,
@@ -36,6 +36,23 @@ app = Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"neurocompile {version('neurocompile')}")
+        raise Exit
+
+
+@app.callback()
+def before_any_command(
+    version: Annotated[
+        bool, Option("--version", help="Show the version and exit.", callback=show_version)
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -89,7 +106,7 @@ def compile(
     options: Options = None,
     as_json: Json = False,
 ) -> None:
-    """Write a core image, a Brian2 project, a saved program or a .nir file."""
+    """Write a compiled program, a project to run, or a NIR file."""
     from neurocompile.cli import actions
 
     job = actions.Job.of(model, inputs, rate, seed, parameters, options)
@@ -182,8 +199,9 @@ def sweep(
     ] = None,
     as_json: Json = False,
 ) -> int:
-    """Run a grid of parameters, targets and seeds (exit 1 if a point fails)."""
-    from neurocompile.cli.sweeping import Job, run_sweep
+    """Run a grid of parameters, targets and seeds. Exit 1 if a point fails."""
+    from neurocompile.cli.job import Job
+    from neurocompile.cli.sweeping import run_sweep
 
     job = Job.of(model, inputs, rate, seed, parameters, options, as_values)
     names = [name for word in targets or [] for name in word.split(",")] or None
@@ -195,7 +213,7 @@ def sweep(
 
 @app.command()
 def clear_cache(as_json: Json = False) -> None:
-    """Delete the builds and circuits that are kept to spare a second compile."""
+    """Delete the builds and circuits kept from earlier compiles."""
     from neurocompile.cli import actions
 
     answer(as_json, actions.clear_cache)

@@ -22,8 +22,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     # Collecting all that Numba and SciPy hold would delay every exit by half a second.
     atexit.register(gc.freeze)
-    # What libraries warn of and log is addressed to us, not to our users.
-    logging.lastResort = logging.NullHandler()
+    # What libraries warn of and log is addressed to us. Only our own log is for users.
+    logging.lastResort = logging.StreamHandler()
+    logging.lastResort.setLevel(logging.WARNING)
+    logging.lastResort.addFilter(logging.Filter("neurocompile"))
     try:
         with warnings.catch_warnings(record=not sys.warnoptions):
             return app(words, prog_name="neurocompile", standalone_mode=False) or 0

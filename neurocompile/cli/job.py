@@ -7,7 +7,7 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from neurocompile.cli.arguments import as_value, assignments
+from neurocompile.cli.arguments import as_path, as_value, assignments
 from neurocompile.errors import FileError, InputError
 from neurocompile.files import require_writable
 from neurocompile.ir.graph import Graph
@@ -43,7 +43,7 @@ class Job:
         options: Words,
         parse: Callable[[str], Any] = as_value,
     ) -> "Job":
-        files = {name: Path(file) for name, file in assignments("-i", inputs).items()}
+        files = {name: as_path(file) for name, file in assignments("-i", inputs).items()}
         if rate is not None and not files:
             raise InputError(
                 "--rate applies to input files, and there are none.\nAdd -i NAME=FILE."

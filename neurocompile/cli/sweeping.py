@@ -39,9 +39,6 @@ def run_sweep(job: Job, folder: Path, seeds: int | None, **rest: Any) -> tuple[s
         *(f"  {n:,} with: {text}" for text, n in messages.value_counts()[:MOST_MESSAGES].items()),
         f"Wrote {' and '.join(written)}.",
     ]
-    finite = table.astype(object).where(
-        table.notna() & ~table.isin([float("inf"), -float("inf")]), None
-    )
-    return "\n".join(
-        lines
-    ), lambda: counts | {"rows": finite.to_dict("records"), "written": written}
+    is_finite = table.notna() & ~table.isin([float("inf"), -float("inf")])
+    rows = table.astype(object).where(is_finite, None)  # JSON has no NaN and no infinity.
+    return "\n".join(lines), lambda: counts | {"rows": rows.to_dict("records"), "written": written}

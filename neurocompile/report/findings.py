@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from neurocompile.errors import InputError
-from neurocompile.ir.nodes import NeuronGroup
+from neurocompile.ir.nodes import Input, NeuronGroup
 from neurocompile.report.headroom import Replay, Use, input_uses, replay
 from neurocompile.report.realised import Realised
 from neurocompile.runtime.check.scoring import MEASURE, Score, beside_ideal
@@ -51,11 +51,16 @@ class Run:
 
     @property
     def warnings(self) -> list[str]:
+        program = self.program
+        # Where neurons owe nothing to an input's range, it has no limits.
+        free = {node.name for node in program.circuit.all(Input) if node.limits is None}
+        free = free if program.settings.context().traits.has_neurons else set()
+        how = "nc.set_range, or for NIR ranges=" if program.graph.is_imported else "range="
         return [
             f"{use.part} used only {use.used:.1%} of its range ({use.low:.4g}, {use.high:.4g}). "
-            "Errors of neurons are in proportion to the range: declare a narrower range=."
+            f"Errors of neurons are in proportion to the range: declare a narrower one with {how}."
             for use in self.inputs
-            if use.used < FAINT
+            if 0 < use.used < FAINT and use.name not in free
         ]
 
     def as_dict(self) -> dict[str, Any]:
@@ -77,7 +82,7 @@ class Run:
 
 def is_own_ideal(program: Program) -> bool:
     """With nothing on the target, the host runs the very mathematics. Only literal filters lag."""
-    if program.settings.target == "ideal":
+    if not program.settings.context().traits.has_neurons:
         return True
     is_late = program.settings.fidelity == "literal" and any(e.synapse for e in program.graph.edges)
     return not (program.circuit.all(NeuronGroup) or program.layers or is_late)
@@ -123,8 +128,9 @@ def examine(
         return Findings(program)
     if result.first_step or not result.steps:
         raise InputError("that result is not a whole run.\nPass what program.run() returned.")
-    trial = Trial(result.steps, Feed(program.graph).signals(inputs or {}, rate))
-    if unfed := [name for name in Feed(program.graph).inputs if lacks_data(program, trial, name)]:
+    feed = Feed(program.graph)
+    trial = Trial(result.steps, feed.signals(inputs or {}, rate))
+    if unfed := [name for name in feed.inputs if lacks_data(program, trial, name)]:
         raise InputError(f"input '{unfed[0]}' has no data.\nPass the inputs that the run had.")
     return Findings(program, Run.of(program, trial, result, rerun))
 

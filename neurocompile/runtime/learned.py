@@ -28,11 +28,10 @@ from neurocompile.ir.nodes import (
     Population,
     Sum,
 )
-from neurocompile.maths.arrays import Array, diagonal, identity, selection
+from neurocompile.maths.arrays import Array, identity, selection
 from neurocompile.maths.solvers import ridge
 from neurocompile.passes import domains
 from neurocompile.passes.expand_lti import expand_lti
-from neurocompile.passes.redo_decoders import worth_of_spikes
 from neurocompile.target import Context
 
 TRANSLATION_RIDGE = 0.003
@@ -46,13 +45,14 @@ def with_learned_weights(
         weights = read(f"{node.name}.{WEIGHTS}")
         if is_read_out(declared, node, frozen):
             arriving = next(e for e in declared.edges_into(node.name) if e.target_port == VALUE)
-            edges = readouts(declared, circuit, arriving, weights @ arriving.transform, context)
+            (held,) = (e for e in circuit.edges_into(node.name) if e.target_port == VALUE)
+            edges = readouts(declared, circuit, arriving, weights @ held.transform, context)
             graph = with_readouts(graph, replace(node, weights=None), list(edges))
         else:
             graph = graph.with_changed([replace(node, weights=weights)])
             graph = with_neurons_bound(graph, circuit, node.name)
         if frozen:
-            graph = stilled(graph, node.name, circuit, context)
+            graph = stilled(graph, node.name)
     return graph
 
 
@@ -162,7 +162,7 @@ def bound(declared: object, group: object) -> Population:
     return replace(declared, built=built, radius=radius, range=None)
 
 
-def stilled(graph: Graph, name: str, circuit: Graph, context: Context) -> Graph:
+def stilled(graph: Graph, name: str) -> Graph:
     """It learns no more. Unless its weights are probed, plain edges take its place."""
     node = graph[name]
     assert isinstance(node, Plastic)
@@ -171,22 +171,6 @@ def stilled(graph: Graph, name: str, circuit: Graph, context: Context) -> Graph:
         idle = tuple(replace(rule, rate=0.0) for rule in node.rules)
         return graph.with_changed([replace(node, rules=idle)]).with_parts(edges=edges)
     weights = csr_array((node.size_out, node.size_in) if node.weights is None else node.weights)
-    edges = [
-        replace(e, transform=weights @ at_own_rates(e, circuit, context)) if e.target == name else e
-        for e in edges
-    ]
+    edges = [replace(e, transform=weights @ e.transform) if e.target == name else e for e in edges]
     plain = Sum(name=name, origin=node.origin, size=node.size_out)
     return graph.with_changed([plain]).with_parts(edges=(e for e in edges if e.transform.nnz))
-
-
-def at_own_rates(edge: Edge, circuit: Graph, context: Context) -> csr_array:
-    """Weights were learned on the target's spikes, and fixed ones count on the neurons' own."""
-    group = next((g for g in circuit.all(NeuronGroup) if g.name == edge.source), None)
-    if context.is_literal or edge.source_port != SPIKES or group is None:
-        return edge.transform
-    worth = np.ones(group.neurons)
-    for cluster in (cluster for cluster in group.clusters if cluster.encoders.any()):
-        values = domains.training_values(group.domain, cluster.dimensions, context)
-        currents = values @ cluster.encoders.T + group.bias[cluster.neurons]
-        worth[cluster.neurons] = worth_of_spikes(group.neuron, currents, context.traits, circuit.dt)
-    return edge.transform @ diagonal(1 / worth)

@@ -208,6 +208,9 @@ class Stepper:
     def _refuse(self) -> NoReturn:
         raise RunError(f"this stepper {self._ended_by}.\nStart another with program.start().")
 
+    def __repr__(self) -> str:
+        return f"<Stepper of '{self.circuit.name}' at t = {self.time:g} s>"
+
     def __enter__(self) -> "Stepper":
         return self
 

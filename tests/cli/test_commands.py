@@ -1,7 +1,9 @@
 import json
+import logging
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +125,27 @@ def test_a_faint_input_gets_a_warning(cli, facts, target):
     assert "input 'u' used only 4.0% of its range" in cli(f"{line}(-20,20)")[1]
     assert len(facts(f"{line}(-20,20)")["warnings"]) == 1
     assert not facts(f"{line}(-15,15)")["warnings"]
+
+
+def test_a_range_that_does_not_matter_gets_no_warning(facts):
+    assert not facts("run m.py --time 0.1 -p span=(-20,20) -O fidelity=literal")["warnings"]
+
+
+def test_only_our_own_log_is_shown(cli, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])  # pytest's
+    says = "logging.getLogger('neurocompile').warning('ours'); logging.getLogger('x').error('not')"
+    Path("m.py").write_text(f"import logging; {says}{SCRIPT}")
+    assert cli("inspect m.py")[2] == "ours\n"
+
+
+def test_the_version_is_shown(cli):
+    assert cli("--version")[:2] == (0, f"neurocompile {version('neurocompile')}\n")
+
+
+def test_an_input_may_lie_in_the_home_folder(facts, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    np.save("u.npy", np.linspace(0, 1, 7))
+    assert facts("run m.py -t ideal -i u=~/u.npy")["steps"] == 7
 
 
 def test_brian2_compiles_to_a_folder(facts):

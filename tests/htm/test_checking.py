@@ -7,7 +7,7 @@ import neurocompile as nc
 from neurocompile.passes.rate_false_matches import FalseMatch, false_matches
 from neurocompile.report.findings import examine
 from neurocompile.report.traces import plot_run, probe_panels
-from neurocompile.runtime.packed import PackedBits
+from neurocompile.runtime.result.bits import PackedBits
 from neurocompile_loihi.layer import LayerCores
 
 LETTERS = np.arange(64) // 16 == (np.arange(40) % 4)[:, None]

@@ -1,7 +1,10 @@
+import warnings
+
 import numpy as np
 from matplotlib import rc_context
 
 import neurocompile as nc
+from neurocompile.report import figures
 from neurocompile.report.drawing import BACK, BOX, PITCH, draw_graph, route
 from neurocompile.report.layout import lay_out
 from neurocompile.report.traces import outline, plot_run
@@ -31,6 +34,21 @@ def test_pictures_show_names_as_they_are(tmp_path):
     plot, drawing = ((tmp_path / f"{name}.svg").read_text() for name in ("run", "graph"))
     assert f"probe {AWKWARD}" in plot and "the shaded stretch" in plot and "<image" in plot
     assert AWKWARD in drawing and "100 ms" in drawing and BACK in drawing
+
+
+def test_letters_that_the_font_lacks_come_from_another_or_pass_quietly(
+    tmp_path, monkeypatch, caplog
+):
+    def drawn(name):
+        with warnings.catch_warnings(action="error"):
+            draw_graph(tmp_path / "graph.svg", linked([("a", name)]), name)
+        return (tmp_path / "graph.svg").read_text()
+
+    drawn("記憶 स्मृति")
+    # This one comes with Matplotlib, and has letters in circles.
+    monkeypatch.setattr(figures, "FALLBACK_FONTS", ("Not Installed", "STIXGeneral"))
+    assert "STIXGeneral" in drawn("Ⓐ")
+    assert not caplog.records
 
 
 def linked(pairs):

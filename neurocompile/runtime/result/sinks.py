@@ -14,7 +14,7 @@ from neurocompile.errors import FileError, InputError
 from neurocompile.files import writing
 from neurocompile.ir.hdf5 import attribute, open_hdf5
 from neurocompile.memory import in_gibibytes, require_memory
-from neurocompile.runtime.packed import PackedBits
+from neurocompile.runtime.result.bits import PackedBits
 from neurocompile.runtime.result.formats import CsvWriter
 from neurocompile.runtime.result.hdf5 import Recorder, stored_fields
 from neurocompile.runtime.result.journal import journal_of, mend
