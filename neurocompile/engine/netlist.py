@@ -5,15 +5,17 @@ One step writes the inputs into the signals, runs `stages` in order, records the
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from neurocompile.errors import InputError
 from neurocompile.ir.learning import WEIGHTS, Plastic, Rule
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import Host, Map
-from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.arrays import Array, Indices, consecutive
 
 ONE = 0
 ABSENT = -1
@@ -137,6 +139,21 @@ class Netlist:
     def blocks(self) -> list[Block]:
         stages = [stage for stage in self.stages if isinstance(stage, NeuronStage)]
         return [block for stage in stages for block in stage.blocks]
+
+    @cached_property
+    def is_spike(self) -> NDArray[np.bool_]:
+        """For each signal, whether it counts spikes, and so is mostly zero."""
+        is_spike = np.zeros(self.size, bool)
+        for block in self.blocks:
+            if block.spikes != ABSENT and block.neuron.spiking:
+                is_spike[block.spikes : block.spikes + block.size] = True
+        return is_spike
+
+
+def columns_of(parts: dict[str, Indices]) -> dict[str, slice]:
+    """Where each of the inputs or probes lies in a row of them all."""
+    sizes = {name: len(places) for name, places in parts.items()}
+    return {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
 
 
 class NamedArrays:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from neurocompile.engine import kernel
 from neurocompile.engine.linear import Linear, LinearTables
 from neurocompile.engine.netlist import (
-    ABSENT,
     CallStage,
     LinearStage,
     Netlist,
@@ -39,11 +38,7 @@ class Packed(NamedTuple):
 
 
 def pack(netlist: Netlist) -> Packed:
-    is_spike = np.zeros(netlist.size, bool)
-    for block in netlist.blocks:
-        if block.spikes != ABSENT and block.neuron.spiking:
-            is_spike[block.spikes : block.spikes + block.size] = True
-    tables = LinearTables(is_spike)
+    tables = LinearTables(netlist.is_spike)
     stretches: list[tuple[Indices, CallStage | None]] = []
     pending: list[Instruction] = [(kernel.READ_INPUTS, 0, len(netlist.inputs))]
     block_count, entry = 0, len(netlist.lessons)
@@ -153,10 +148,14 @@ def plans_of(instructions: Indices, packed: Packed, threads: int) -> Iterator[li
         kernel.BANDS: bands[:, 1] * (bands[:, 3] + 1),
     }
     for kind, first, last in instructions.tolist():
-        done = np.cumsum([0, *work[kind][first:last]]) if kind in work else np.zeros(1)
-        if threads == 1 or last - first == 1 or done[-1] < LEAST_SHARED:
-            yield [(kind, first, last)]
-        else:
-            middles = (done[:-1] + done[1:]) / 2
-            cuts = first + np.searchsorted(middles, np.linspace(0, done[-1], threads + 1))
-            yield [(kind, *ends) for ends in pairwise(cuts.tolist())]
+        cuts = first + even_cuts(work[kind][first:last], threads) if kind in work else (first, last)
+        yield [(kind, int(start), int(stop)) for start, stop in pairwise(cuts)]
+
+
+def even_cuts(work: Indices, threads: int) -> Indices:
+    """The bounds of each thread's items, or of them all if they are not worth sharing."""
+    done = np.cumsum([0, *work])
+    if threads == 1 or len(work) == 1 or done[-1] < LEAST_SHARED:
+        return np.array([0, len(work)])
+    middles = (done[:-1] + done[1:]) / 2
+    return np.searchsorted(middles, np.linspace(0, done[-1], threads + 1))

@@ -9,12 +9,12 @@ import numpy as np
 from numba import typeof
 
 from neurocompile.engine import calls, kernel
-from neurocompile.engine.netlist import NamedArrays, Netlist
+from neurocompile.engine.netlist import NamedArrays, Netlist, columns_of
 from neurocompile.engine.packing import PER_NEURON, Packed, fresh_neurons, pack, shared_out
 from neurocompile.engine.schedule import schedule
 from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
-from neurocompile.maths.arrays import Array, Indices, consecutive
+from neurocompile.maths.arrays import Array, Indices
 from neurocompile.target import Signals, State, Target, Traits, one_of
 
 FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
@@ -24,6 +24,12 @@ FEWEST_SHARED_STEPS = 8
 
 # The kernel for each float type. Called directly, it spares Numba a look at every argument.
 KERNELS: dict[type, Callable[..., None]] = {}
+
+
+def thread_count(threads: object) -> int:
+    if not (isinstance(threads, int | np.integer) and 1 <= threads <= MOST_THREADS):
+        raise TargetError(f"threads is {threads!r}.\nUse a number from 1 to {MOST_THREADS}.")
+    return int(threads)
 
 
 class Reference(Target):
@@ -36,9 +42,7 @@ class Reference(Target):
 
     def __init__(self, precision: str = "exact", threads: int = 1) -> None:
         self.float_type = FLOAT_TYPES[one_of("precision", precision, list(FLOAT_TYPES))]
-        if not (isinstance(threads, int | np.integer) and 1 <= threads <= MOST_THREADS):
-            raise TargetError(f"threads is {threads!r}.\nUse a number from 1 to {MOST_THREADS}.")
-        self.threads = int(threads)
+        self.threads = thread_count(threads)
 
     def lower(self, circuit: Graph) -> "ReferenceExecutable":
         return ReferenceExecutable(schedule(circuit), self.float_type, self.threads)
@@ -68,8 +72,7 @@ class ReferenceDevice:
         self._neurons = fresh_neurons(netlist, packed, float_type)
         self._arrays = NamedArrays(netlist)
         self._probed = np.concatenate([np.zeros(0, np.int64), *netlist.probes.values()])
-        sizes = {name: len(places) for name, places in netlist.probes.items()}
-        self._columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
+        self._columns = columns_of(netlist.probes)
         self._signals = netlist.signals.copy()
         self._step = np.zeros((), np.int64)
         self._common = packed.plasticity, self._signals, self._probed, np.zeros(1, np.int64)
