@@ -12,13 +12,14 @@ from neurocompile.target import Signals, State
 from .coding import Coder
 from .cost import meter_of
 from .engine import Engine
+from .floors import FloorWatch
 from .gauges import GaugedEngine
 from .image import Image
 from .rounding import as_bias
 from .teacher import Teacher
 
-# Input spikes are coded for this many bytes at a time, so that memory does not grow with the run.
-MOST_SPIKE_BYTES = 2**22
+# Input spikes and voltages take this many bytes at a time, so memory does not grow with the run.
+MOST_BYTES = 2**22
 
 
 class LoihiDevice:
@@ -32,7 +33,9 @@ class LoihiDevice:
         self._links = {
             f"{source} -> {target}.weights": (source, target) for source, target in image.links
         }
-        self._stride = max(1, MOST_SPIKE_BYTES // (image.board.n_sources + 1))
+        bytes_a_step = image.board.n_sources + 4 * len(image.decoding.readout.voltages)
+        self._stride = max(1, MOST_BYTES // (bytes_a_step + 1))
+        self._floors = FloorWatch(image.decoding.floors)
         self._teacher = Teacher(image.lessons, image.board)
         self._learned = {f"{lesson.group}.weights": lesson.group for lesson in image.lessons}
         self._read = {code.input for code in image.codes}
@@ -79,8 +82,9 @@ class LoihiDevice:
         errors = self._teacher.errors(steps, inputs, engine.phase) if self._learned else None
         sums, voltages = engine.advance(self._coder.spikes(steps, inputs), errors)
         outputs += sums
-        if voltages.size:
-            outputs += voltages @ decoding.from_voltages
+        self._floors.check(voltages)
+        if probed := decoding.from_voltages.shape[0]:
+            outputs += voltages[:, :probed] @ decoding.from_voltages
 
     def names(self) -> list[str]:
         fields = [
@@ -120,7 +124,8 @@ class LoihiDevice:
     @property
     def _coding(self) -> State:
         """The host's live arrays."""
-        return self._coder.state | ({"owed": self._teacher.owed} if self._learned else {})
+        owed = {"owed": self._teacher.owed} if self._learned else {}
+        return self._coder.state | self._floors.state | owed
 
     def state(self) -> State:
         return self.engine.state() | {key: live.copy() for key, live in self._coding.items()}

@@ -14,11 +14,12 @@ from neurocompile.maths.arrays import Array, Indices, assemble, consecutive, sel
 from .board import Board
 from .coding import LEVELS, Code
 from .engine import Readout
-from .limits import MAX_REFRACT_DELAY, MAX_VOLTAGE
+from .floors import Floor
+from .limits import MAX_REFRACT_DELAY, MAX_VOLTAGE, U_LIMIT
 from .lowering import Lowering
 from .ragged import Ints
 from .rounding import as_bias
-from .scales import Scale
+from .scales import Scale, can_reach_floor
 from .teacher import Lesson
 from .validator import validate
 
@@ -27,7 +28,8 @@ from .validator import validate
 class Decoding:
     """All probes, side by side: the readout's sums + voltages @ from_voltages + offset.
 
-    Probes of learned weights add those, row by row, @ from_weights.
+    Probes of learned weights add those, row by row, @ from_weights. After the voltages that are
+    probed, the readout has those of the groups in `floors`.
     """
 
     sizes: dict[str, int]
@@ -35,6 +37,7 @@ class Decoding:
     from_voltages: csr_array
     offset: Array
     from_weights: dict[str, csr_array] = field(default_factory=dict)  # by the group that learns
+    floors: tuple[Floor, ...] = ()
 
     @classmethod
     def of(cls, lowering: Lowering, board: Board) -> "Decoding":
@@ -63,9 +66,15 @@ class Decoding:
                 spikes.append((*places, weights))
         shape = board.n_compartments, width
         from_voltages = assemble(shape, voltages)
-        watched = used_rows(from_voltages)
+        probed = used_rows(from_voltages)
+        floors = {
+            group.name: Floor(group.origin.part, group.neurons, own.vmin, U_LIMIT // own.vth)
+            for group in circuit.all(NeuronGroup)
+            if can_reach_floor(circuit, group, own := scales[group.name])
+        }
+        watched = np.concatenate([probed, *map(board.compartments, floors)])
         readout = Readout(assemble(shape, spikes), watched)
-        return cls(sizes, readout, from_voltages[watched], offset, from_weights)
+        return cls(sizes, readout, from_voltages[probed], offset, from_weights, (*floors.values(),))
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +132,7 @@ class Image:
         groups, columns = self.board.groups, self.board.columns
         sizes = {group.name: group.size for group in groups}
         learning = {groups[number].name for number in set(columns.group[self.board.taught()])}
+        floored = [floor.size for floor in decoding.floors]
         soundness = {
             "input codes": {c.source: 2 * LEVELS * len(c.entries) for c in self.codes} == sources
             and all(
@@ -130,7 +140,8 @@ class Image:
             ),
             "decoding": decoding.offset.shape == (width,)
             and readout.spikes.shape == (self.board.n_compartments, width)
-            and decoding.from_voltages.shape == (len(readout.voltages), width),
+            and decoding.from_voltages.shape == (len(readout.voltages) - sum(floored), width)
+            and min(floored, default=1) > 0,
             "scales": set(self.scales) <= sizes.keys(),
             "starts": all(
                 start.u.shape == start.v.shape == (sizes.get(start.group),) for start in self.starts
@@ -139,6 +150,7 @@ class Image:
             and decoding.from_weights.keys() <= learning
             and all(
                 each.gains.shape == each.units.shape
+                and np.all(np.greater(each.worth, 0))
                 and sizes[each.group] % (2 * each.units.size) == 0
                 for each in self.lessons
             ),

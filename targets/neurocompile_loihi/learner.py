@@ -25,14 +25,13 @@ from .neurons import Membrane, pole_of
 from .relay import with_signs
 from .rounding import LEAST_STEP
 from .scales import reach_of, usual_currents
-from .teacher import Lesson
+from .teacher import LARGEST_WEIGHT, Lesson
 
 # Beyond this, the rows of the source and those of the compartments themselves outnumber the axons.
 MOST_SOURCE_NEURONS = limits.MAX_INPUT_AXONS - 96
 COPIES, FEW_COPIES, MANY_DIMENSIONS = 16, 8, 4
 # The largest weight, in units of the one with which all active neurons would give the reach
 WEIGHT_ROOM = 16.0
-LARGEST_WEIGHT = LEAST_STEP * rounding.WEIGHT_STEPS
 LEAST_QUANTUM, MOST_QUANTUM = 2**11, 2**18
 LEAST_ACTIVITY = 0.02  # spikes a step and neuron, taken for neurons that only currents drive
 MOST_LEAK = limits.DECAY_UNIT // 8
@@ -83,9 +82,11 @@ class Learner:
     def of(cls, circuit: Graph, node: Plastic) -> "Learner":
         arriving = {edge.target_port: edge for edge in circuit.edges_into(node.name)}
         spikes, trace, reach = arriving[VALUE], arriving[PRE], reach_of(node)
-        per_spike = spikes.transform.data[0]
+        per_spike = spikes.transform.data.mean()
+        worth = spikes.transform.data / per_spike
         activity = activity_of(circuit, spikes)
-        given = 0.0 if node.weights is None else np.abs(per_spike * node.weights.T / reach).max()
+        first = np.zeros((1, 1)) if node.weights is None else node.weights
+        given = np.abs((first * spikes.transform.data).T / reach[None]).max()
         largest = max(WEIGHT_ROOM / activity, 2 * given)  # in units of the reach
         wanted = np.clip(2 * LARGEST_WEIGHT / largest, LEAST_QUANTUM, MOST_QUANTUM)
         coarseness = max(2 ** (int(wanted).bit_length() - 6), 2 * LEAST_STEP)
@@ -98,13 +99,13 @@ class Learner:
         errors = circuit[arriving[ERROR].source] if ERROR in arriving else None
         peak = errors.limits.peak if isinstance(errors, Input) and errors.limits else reach
         steps = node.rules[0].constants(circuit.dt, node.size_out, node.size_in)[0]
-        steps = steps * trace.transform.data[0] / (units * LEAST_STEP)
+        steps = steps * np.mean(trace.transform.data * worth) / (units * LEAST_STEP)
         tau = round(trace.synapse.tau / circuit.dt) if trace.synapse else 1
         rule, gains = rule_for(steps, peak, int(np.clip(tau, 1, limits.MAX_TRACE_TAU)))
         error, gate = (
             arriving[port].source if port in arriving else None for port in (ERROR, LEARN)
         )
-        lesson = Lesson(node.name, node.origin.part, error, gate, gains, units)
+        lesson = Lesson(node.name, node.origin.part, error, gate, gains, units, worth)
         return cls(node, spikes, quantum, decay_u, rule, lesson)
 
     @property

@@ -30,7 +30,7 @@ class Membrane:
     @classmethod
     def of(cls, neuron: Neuron, dt: float) -> "Membrane":
         if isinstance(neuron, Discrete):
-            return cls(decays_for(neuron.keep, DECAY_UNIT), 0, 1.0, -np.inf)
+            return cls(decays_for(neuron.keep, DECAY_UNIT), int(neuron.rests), 1.0, -np.inf)
         if isinstance(neuron, LIF | AdaptiveLIF):
             decay_v = min(round(-DECAY_UNIT * np.expm1(-dt / neuron.tau_rc)), MAX_DECAY)
             return cls(
@@ -41,6 +41,12 @@ class Membrane:
     @property
     def keep(self) -> float:
         return float(1 - np.mean(self.decay_v) / DECAY_UNIT)
+
+    @property
+    def memory(self) -> float:
+        """For how many steps its slowest voltage adds up a steady input."""
+        least = int(np.min(self.decay_v))
+        return DECAY_UNIT / least if least else np.inf
 
     def spikes_per_step(self, current: Array) -> Array:
         """The mean of the staircase: on average, half a step is lost at the threshold."""

@@ -40,9 +40,10 @@ SAFETY = 2.5
 SLACK = 1.05  # for the rounding of weights
 # With less, rounding in v would rival the signal.
 LEAST_VTH = 16 * VTH_STEP
-# A voltage that has no floor gets at least this many thresholds of room below zero.
-# One that keeps less than the share LEAKY in a step soon comes back from any depth, and needs less.
-DEPTH, LEAKY_DEPTH, LEAKY = 128, 32, 0.99
+# A trained neuron's voltage has no floor, and the cores give it at least so many thresholds of room
+# below zero. More room leaves a lower threshold, and so coarser weights.
+LEAKY_DEPTH, DEPTH, MOST_DEPTH = 32, 128, 1024
+LEAKY_MEMORY = 100  # steps
 SAMPLES = 128
 
 
@@ -133,6 +134,11 @@ def top_rate(circuit: Graph, group: NeuronGroup) -> float:
     return float(rates[membrane.spikes_per_step(adapted) >= rates].max(initial=rates[0]))
 
 
+def is_tuned(group: NeuronGroup) -> bool:
+    """Whether its neurons stand for a value, and do not only take currents."""
+    return any(cluster.encoders.any() for cluster in group.clusters)
+
+
 def usual_currents(group: NeuronGroup) -> Array:
     """(samples, neurons), for values all over its domain."""
     rng, domain = np.random.default_rng(0), group.domain
@@ -200,14 +206,12 @@ class Scale:
             circuit, group, scale
         )
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())
-        # Four choices to the octave, so that groups share thresholds, of which a core holds few.
-        most = int(min(in_u / membrane.intake, MAX_VTH))
-        dropped_bits = max(most.bit_length() - 3, 0)
-        vth, vmin = most >> dropped_bits << dropped_bits, 0
-        if membrane.floor:
+        vth, vmin = common_threshold(in_u / membrane.intake), 0
+        if isinstance(neuron, Discrete):
+            vmin = min(VMIN_CHOICES)
+            vth = min(vth, common_threshold(U_LIMIT / depth_for(circuit, group, scale)))
+        elif membrane.floor:
             deepest = needs[U_LIMIT].max() / SAFETY
-            if isinstance(neuron, Discrete):
-                deepest = DEPTH if max(neuron.keep) > LEAKY else LEAKY_DEPTH
             vth, vmin = with_floor(vth, min(-membrane.floor, max(deepest, 1)))
         if vth < LEAST_VTH:
             raise TargetError(
@@ -274,6 +278,33 @@ def saturating_current(group: NeuronGroup, dt: float) -> Array:
     """With more than this a neuron fires as soon as it can, and with as much less it is silent."""
     encoded = abs(group.encoder_matrix()) @ (HEADROOM * group.domain.box.peak)
     return 1 / Membrane.of(group.neuron, dt).intake + np.abs(group.bias) + encoded
+
+
+def common_threshold(most: float) -> int:
+    """Four choices to the octave, so that groups share thresholds, of which a core holds few."""
+    whole = int(min(most, MAX_VTH))
+    dropped_bits = max(whole.bit_length() - 3, 0)
+    return whole >> dropped_bits << dropped_bits
+
+
+def depth_for(circuit: Graph, group: NeuronGroup, scale: Scale) -> float:
+    """The thresholds by which a trained layer's voltages are to be able to fall below zero."""
+    if scale.membrane.memory <= LEAKY_MEMORY:
+        return LEAKY_DEPTH
+    strongest = max(-group.bias.min(), 1.0)
+    for edge in circuit.edges_into(group.name):
+        weights = edge.transform.data * source_peak(circuit, edge)[edge.transform.indices]
+        inhibition = -weights if edge.source_port == SPIKES else np.abs(weights)
+        strongest = max(strongest, inhibition.max(initial=0))
+    return float(min(DEPTH * strongest, MOST_DEPTH))
+
+
+def can_reach_floor(circuit: Graph, group: NeuronGroup, scale: Scale) -> bool:
+    """Whether it is a trained layer whose voltages, at worst, fall further than the cores'."""
+    if not isinstance(group.neuron, Discrete):
+        return False
+    fall = ((in_one_step(circuit, group) - group.bias) * scale.growth).max()
+    return bool(fall > 0 and fall * scale.membrane.memory * scale.vth > -scale.vmin)
 
 
 def with_floor(most: int, depth: float) -> tuple[int, int]:

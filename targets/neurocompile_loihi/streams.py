@@ -8,6 +8,9 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.nodes import SPIKES, NeuronGroup
 from neurocompile.maths.arrays import Indices, identity
+from neurocompile.passes.calibration import in_unit_space
+
+from .scales import is_tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +27,13 @@ class Stream:
 
 def neuron_stream(group: NeuronGroup, port: str) -> Stream:
     rows = np.arange(group.neurons, dtype=np.int32)
-    is_raw, is_tuned = port == SPIKES, any(cluster.encoders.any() for cluster in group.clusters)
+    is_raw = port == SPIKES
     worth = identity(group.neurons) if is_raw else group.decoder_matrix()
-    if is_raw and not is_tuned:
+    if is_raw and not is_tuned(group):
         return Stream(group.name, rows, worth)
     order = []
     for cluster in group.clusters:
-        at_center = (
-            group.bias[cluster.neurons] + cluster.encoders @ group.domain.center[cluster.dimensions]
-        )
+        _, at_center = in_unit_space(group, cluster)
         onset = (group.neuron.threshold - at_center) / np.maximum(group.gain[cluster.neurons], 1e-9)
         order.append(cluster.start + np.lexsort((onset, *np.sign(cluster.encoders[:, :3]).T)))
     return Stream(group.name, rows, worth, np.concatenate(order), is_raw)

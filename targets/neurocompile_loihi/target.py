@@ -11,18 +11,22 @@ from neurocompile.maths.htm import TemporalMemory
 from neurocompile.target import Executable, Target, one_of
 
 from . import board
+from .adaptation import expand_adaptation
+from .alignment import align_layers
 from .coding import Code
 from .details import details_of
 from .device import LoihiDevice
 from .engine import Engine, Readout
 from .fast_engine import FastEngine
+from .floors import Floor
 from .image import Decoding, Image, Start
 from .inhibition import cut_inhibition
 from .layer import FrozenLayer, LayerCores, LearningLayer
+from .learned_ranges import widen_learned
 from .lowering import Lowering
 from .mapping import map_network
 from .neurons import Membrane
-from .passes import align_layers, expand_adaptation, make_up_for_rates, widen_learned
+from .rates import guard_rates, make_up_for_rates
 from .scales import Scale
 from .teacher import Lesson
 from .traits import LoihiTraits
@@ -31,8 +35,26 @@ from .traits import LoihiTraits
 class Loihi(Target):
     """`engine="nengo-loihi"` runs the cores on that package's emulator. `chips` is a budget."""
 
-    records = (*board.RECORDS, Image, Decoding, Readout, Code, Scale, Membrane, Start, Lesson)
-    passes = (make_up_for_rates, cut_inhibition, expand_adaptation, widen_learned, align_layers)
+    records = (
+        *board.RECORDS,
+        Image,
+        Decoding,
+        Readout,
+        Code,
+        Scale,
+        Membrane,
+        Start,
+        Lesson,
+        Floor,
+    )
+    passes = (
+        make_up_for_rates,
+        guard_rates,
+        cut_inhibition,
+        expand_adaptation,
+        widen_learned,
+        align_layers,
+    )
 
     def __init__(self, engine: str = "fast", chips: int | None = None) -> None:
         self.engine = one_of("engine", engine, ("fast", "nengo-loihi"))

@@ -17,6 +17,7 @@ from .engine import Engine
 from .ragged import Ints, starts_of
 from .rounding import LEAST_STEP
 
+LARGEST_WEIGHT = LEAST_STEP * rounding.WEIGHT_STEPS
 # What an epoch cannot carry of an error, later ones do, but only so much.
 MOST_OWED = 8.0 * limits.MAX_ERROR
 
@@ -32,12 +33,14 @@ class Lesson:
     # By dimension
     gains: Array  # the cores' error for one step of a unit error
     units: Array  # the model's weight for one unit of the cores'
+    # By source neuron: how much more its spikes count than those of the mean one
+    worth: Array | float = 1.0
 
     def as_steps(self, weights: Array, copies: int) -> Ints:
         """(sources, compartments). They round in different ways, so that their mean is close."""
-        steps = weights.T / (self.units * LEAST_STEP)
+        steps = (weights * self.worth).T / (self.units * LEAST_STEP)
         if np.abs(steps).max() > rounding.WEIGHT_STEPS:
-            most = np.abs(self.units).min() * LEAST_STEP * rounding.WEIGHT_STEPS
+            most = np.abs(self.units).min() / np.max(self.worth) * LARGEST_WEIGHT
             raise InputError(
                 f"{self.part} holds weights of up to {most:.3g} on these cores.\n"
                 "Give it these as its first weights, or a wider range=, and compile again."
@@ -74,9 +77,9 @@ class Teacher:
         return errors
 
     def read(self, engine: Engine, group: str) -> Array:
-        units, weights = self.lessons[group].units, engine.read_synapses(self._synapses[group])
-        pairs = weights.reshape(len(weights), len(units), -1, 2).mean(axis=2)
-        return (units * (pairs[..., 0] - pairs[..., 1]) / 2).T
+        lesson, weights = self.lessons[group], engine.read_synapses(self._synapses[group])
+        pairs = weights.reshape(len(weights), len(lesson.units), -1, 2).mean(axis=2)
+        return (lesson.units * (pairs[..., 0] - pairs[..., 1]) / 2).T / lesson.worth
 
     def write(self, engine: Engine, group: str, weights: Array) -> None:
         synapses, lesson = self._synapses[group], self.lessons[group]

@@ -24,7 +24,7 @@ def taught(rule=PES(5e-4), size=1.0, neurons=80, dimensions=1, **options):  # no
     model.connect(learned, learned.error)
     model.connect(u, learned.error, transform=-size)
     model.probe("out", learned, synapse=0.02)
-    model.probe("activities", source.neurons)
+    model.probe("activities", source.neurons, synapse=0.02)
     model.probe("wanted", u, synapse=0.02, transform=size)
     return model, learned
 
@@ -62,7 +62,7 @@ def test_weights_change_as_the_rule_says(rate, gate):
     learned = model.plastic("w", source, 2, rule=PES(rate))
     model.connect(model.input("error", 2, signal=[0.3, -0.6]), learned.error, synapse=None)
     model.connect(model.input("gate", signal=gate), learned.learn, synapse=None)
-    model.probe("activities", source.neurons)
+    model.probe("activities", source.neurons, synapse=0.005)
     model.probe("out", learned)
     with nc.compile(model, "loihi").start() as stepper:
         spikes = stepper.advance(4000)["activities"].sum(axis=0) * 0.001
@@ -80,7 +80,7 @@ def test_weights_are_read_written_and_probed_in_the_models_units():
             np.testing.assert_allclose(stepper.read("w.weights"), given, atol=1e-6)
             result = stepper.advance(600)
             np.testing.assert_allclose(result["weights"][-1:], given, atol=1e-6)
-            wanted = (result["activities"] @ given.T)[180:-20].mean()
+            wanted = (result["activities"] @ given.T)[200:].mean()
             assert result["out"][200:].mean() == pytest.approx(wanted, rel=0.03)
             stepper.write("w.weights", -weights)
         with pytest.raises(nc.InputError, match=r"plastic 'w' holds weights of up to.*\n."):
