@@ -7,18 +7,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary
 
 from platformdirs import user_cache_dir
 
 from neurocompile.errors import FileError
 from neurocompile.files import replacing
 
-SIZE_LIMIT = 256 * 2**20  # bytes, for each kind of entry
+CIRCUITS, BUILDS = KINDS = "circuits", "builds"  # the second are a target's own
+SIZE_LIMIT, MOST_ENTRIES = 256 * 2**20, 500  # of each kind
 ABANDONED_AFTER = 24 * 3600  # seconds
 
-# Programs that this process still holds, by key. The latest is held for the cache's sake.
-living: WeakValueDictionary[str, Any] = WeakValueDictionary()
+# Programs that this process still holds, with what identifies each. The latest is held for the
+# cache's sake.
+living: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 latest: list[Any] = []
 
 
@@ -36,10 +38,12 @@ def found(kind: str, key: str) -> Path | None:
     return entry
 
 
-def cached(kind: str, key: str, make: Callable[[Path], None]) -> Path:
-    """The entry for `key`. If there is none, `make` writes it, at a path in a scratch folder."""
-    if entry := found(kind, key):
-        return entry
+def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
+    return found(kind, key) or store(kind, key, make)
+
+
+def store(kind: str, key: str, make: Callable[[Path], object]) -> Path:
+    """`make` writes the entry, at a path in a scratch folder."""
     entry = cache_root() / kind / key
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
@@ -58,7 +62,7 @@ def clear_cache() -> None:
     """Delete every cached circuit and build. Runs and builds that are under way go on."""
     living.clear()
     latest.clear()
-    for kind in ("circuits", "brian2"):
+    for kind in KINDS:
         trim(kind, 0)
 
 
@@ -73,7 +77,7 @@ def trim(kind: str, limit: int) -> None:
                 entries.append((status.st_mtime, status.st_size, path))
             elif status.st_mtime < time.time() - ABANDONED_AFTER:
                 shutil.rmtree(path, ignore_errors=True)
-    for _, size, path in sorted(entries, reverse=True):
+    for rank, (_, size, path) in enumerate(sorted(entries, reverse=True), 1):
         limit -= size
-        if limit < 0:
+        if limit < 0 or rank >= MOST_ENTRIES:
             path.unlink(missing_ok=True)

@@ -11,11 +11,11 @@ from neurocompile.cache import clear_cache
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path))
-    return tmp_path / "brian2"
+    return tmp_path / "builds"
 
 
 def store(key, size=10):
-    return cache.cached("brian2", key, lambda path: path.write_bytes(bytes(size)))
+    return cache.cached("builds", key, lambda path: path.write_bytes(bytes(size)))
 
 
 def test_builds_at_once_do_not_see_each_other(empty_cache):
@@ -30,7 +30,7 @@ def test_builds_at_once_do_not_see_each_other(empty_cache):
             file.write("whole")
 
     with ThreadPoolExecutor() as pool:
-        entries = list(pool.map(cache.cached, ["brian2"] * 2, ["key"] * 2, [make] * 2))
+        entries = list(pool.map(cache.cached, ["builds"] * 2, ["key"] * 2, [make] * 2))
     assert [entry.read_text() for entry in entries] == ["half,whole"] * 2
 
 

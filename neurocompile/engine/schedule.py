@@ -1,11 +1,9 @@
-"""Turns a circuit into a netlist: orders the work of a step, and gives each value a place."""
+"""Turns a circuit into a netlist: gives each value a place, and each task a stage."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import replace
 
-import networkx as nx
 import numpy as np
 
 from neurocompile.engine.netlist import (
@@ -20,9 +18,10 @@ from neurocompile.engine.netlist import (
     PlasticStage,
     Stage,
 )
+from neurocompile.engine.tasks import Line, Sink, Task, Tasks
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.learning import LEARN, MEMORY, WEIGHTS, Plastic, rule_port, teaches
+from neurocompile.ir.learning import LEARN, MEMORY, WEIGHTS, Plastic, rule_port
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import (
     ADAPTATION,
@@ -38,32 +37,8 @@ from neurocompile.ir.nodes import (
     Probe,
     Sum,
 )
-from neurocompile.ir.synapses import Synapse, discretise
+from neurocompile.ir.synapses import discretise
 from neurocompile.maths.arrays import Array, Indices, Piece, assemble, diagonal
-
-
-@dataclass(frozen=True)
-class Sink:
-    """The sum of all that arrives at a port."""
-
-    node: str
-    port: str
-
-
-@dataclass(frozen=True)
-class Line:
-    """The edges into a sink that share a filter and a delay, and so share their state."""
-
-    sink: Sink
-    synapse: Synapse | None
-    steps: int
-
-    @property
-    def has_state(self) -> bool:
-        return self.synapse is not None or self.steps > 0
-
-
-Task = Sink | Line | str  # a name stands for the node's own work
 
 
 def schedule(circuit: Graph) -> Netlist:
@@ -93,20 +68,12 @@ def with_even_currents(circuit: Graph) -> Graph:
     )
 
 
-class Scheduler:
+class Scheduler(Tasks):
     def __init__(self, circuit: Graph) -> None:
-        self.circuit = circuit
-        self.edges: dict[Line, list[Edge]] = defaultdict(list)
-        for edge in circuit.edges:
-            self.edges[Line(Sink(edge.target, edge.target_port), edge.synapse, edge.steps)] += [
-                edge
-            ]
-        self.lines: dict[Sink, list[Line]] = defaultdict(list)
-        for line in self.edges:
-            self.lines[line.sink].append(line)
-        self.used_outputs = {(edge.source, edge.source_port) for edge in circuit.edges}
+        super().__init__(circuit)
         self.size = ONE + 1
-        self.places: dict[Sink | Line | tuple[str, str], Indices] = {}
+        self.places: dict[Sink | Line, Indices] = {}
+        self.outputs: dict[tuple[str, str], Indices] = {}  # by node and port
         self.blocks: list[Block] = []
         self.neurons: dict[str, list[Array]] = defaultdict(list)
         self.filled: dict[str, int] = defaultdict(int)
@@ -116,7 +83,7 @@ class Scheduler:
 
     def netlist(self) -> Netlist:
         inputs = {
-            node.name: self.allocate((node.name, VALUE), node.size)
+            node.name: self.allocate_output(node.name, VALUE, node.size)
             for node in self.circuit.all(Input)
         }
         delayed = [line for line in self.edges if line.steps]
@@ -144,45 +111,6 @@ class Scheduler:
             **flat,
         )
 
-    def tasks_in_order(self) -> Iterator[list[Task]]:
-        """Sets of tasks that can run together. Neurons wait for each other, so that they fuse."""
-        needs = self.dependencies()
-        groups = {group.name for group in self.circuit.all(NeuronGroup)}
-        last = len(needs)
-        slot: dict[Task, tuple[int, int]] = {}
-        for task in nx.topological_sort(needs):
-            after = [slot[earlier] for earlier in needs.pred[task]]
-            phase, level = max(
-                ((p + 1, 0) if n == last else (p, n) for p, n in after), default=(0, 0)
-            )
-            slot[task] = (phase, last if task in groups else level + self.takes_a_stage(task))
-        for _, tasks in groupby(sorted(slot, key=slot.__getitem__), key=slot.__getitem__):
-            yield list(tasks)
-
-    def dependencies(self) -> nx.DiGraph:
-        needs: nx.DiGraph = nx.DiGraph()
-        for node in self.circuit.nodes:
-            needs.add_node(node.name)
-            for port in node.inputs:
-                sink = Sink(node.name, port)
-                if teaches(node, port):
-                    needs.add_node(sink)
-                elif port == VALUE or sink in self.lines:
-                    needs.add_edge(sink, node.name)
-        for line, edges in self.edges.items():
-            if not line.steps:
-                needs.add_edges_from((edge.source, line) for edge in edges)
-                needs.add_edge(line, line.sink)
-        return needs
-
-    def takes_a_stage(self, task: Task) -> bool:
-        if isinstance(task, Sink):
-            lines = self.lines[task]
-            return not (len(lines) == 1 and lines[0].has_state)
-        if isinstance(task, Line):
-            return task.has_state
-        return isinstance(self.circuit[task], Host | Map | Plastic)
-
     def plan(self, tasks: list[Task]) -> Iterator[Stage | tuple[int, int, list[Piece]]]:
         """Linear stages come as their pieces, since the number of signals is not yet known."""
         start, pieces = self.size, []
@@ -193,13 +121,13 @@ class Scheduler:
             elif isinstance(task, Sink):
                 pieces += self.sink_pieces(task)
             elif isinstance(task, str) and isinstance(self.circuit[task], Sum):
-                self.places[task, VALUE] = self.places[Sink(task, VALUE)]
+                self.outputs[task, VALUE] = self.places[Sink(task, VALUE)]
         if self.size > start:
             yield start, self.size, pieces
         first_block = len(self.blocks)
         for node in (self.circuit[task] for task in tasks if isinstance(task, str)):
             if isinstance(node, Host | Map):
-                writes = self.allocate((node.name, VALUE), node.outputs[VALUE])
+                writes = self.allocate_output(node.name, VALUE, node.outputs[VALUE])
                 yield CallStage(node, self.places[Sink(node.name, VALUE)], writes)
             elif isinstance(node, Plastic):
                 yield self.add_plastic(node)
@@ -208,25 +136,27 @@ class Scheduler:
         if len(self.blocks) > first_block:
             yield NeuronStage(tuple(self.blocks[first_block:]))
 
-    def allocate(self, key: Sink | Line | tuple[str, str], size: int) -> Indices:
-        self.places[key] = np.arange(self.size, self.size + size)
+    def allocate(self, size: int) -> Indices:
         self.size += size
-        return self.places[key]
+        return np.arange(self.size - size, self.size)
 
-    def width(self, sink: Sink) -> int:
-        return self.circuit[sink.node].inputs[sink.port]
+    def allocate_output(self, name: str, port: str, size: int) -> Indices:
+        self.outputs[name, port] = places = self.allocate(size)
+        return places
 
     def allocate_line(self, line: Line) -> None:
         """A row for each further step of delay, newest last, then one for each filter state."""
         rows = max(line.steps - 1, 0) + len(discretise(line.synapse, self.circuit.dt)[0])
-        self.places[line] = self.allocate(line, rows * self.width(line.sink)).reshape(rows, -1)
+        self.places[line] = self.allocate(rows * self.width(line.sink)).reshape(rows, -1)
 
     def line_pieces(self, line: Line) -> list[Piece]:
         advance, take_in = discretise(line.synapse, self.circuit.dt)
         rows, waiting = self.places[line], max(line.steps - 1, 0)
         states, same = rows[waiting:], np.ones(rows.shape[1])
-        shifted = rows[:waiting].ravel(), rows[1 : waiting + 1].ravel()
-        pieces: list[Piece] = [(*shifted, np.ones(shifted[0].size))] if waiting else []
+        pieces: list[Piece] = []
+        if waiting:
+            older, newer = rows[:waiting].ravel(), rows[1 : waiting + 1].ravel()
+            pieces.append((older, newer, np.ones(len(older))))
         for i, state in enumerate(states):
             pieces += [(state, other, advance[i, j] * same) for j, other in enumerate(states)]
             pieces += self.edge_pieces(line, state, take_in[i, 0])
@@ -236,7 +166,7 @@ class Scheduler:
         if not self.takes_a_stage(sink):
             self.places[sink] = self.places[self.lines[sink][0]][0]
             return []
-        rows = self.allocate(sink, self.width(sink))
+        self.places[sink] = rows = self.allocate(self.width(sink))
         pieces: list[Piece] = []
         for line in self.lines[sink]:
             if line.has_state:
@@ -248,12 +178,9 @@ class Scheduler:
     def edge_pieces(self, line: Line, rows: Indices, scale: float) -> Iterator[Piece]:
         for edge in self.edges[line]:
             source = self.circuit[edge.source]
-            yield rows, self.places[edge.source, edge.source_port], (scale, edge.transform)
-            if (
-                isinstance(source, NeuronGroup)
-                and edge.source_port == DECODED
-                and source.offset.any()
-            ):
+            yield rows, self.outputs[edge.source, edge.source_port], (scale, edge.transform)
+            is_decoded = edge.source_port == DECODED
+            if is_decoded and isinstance(source, NeuronGroup) and np.count_nonzero(source.offset):
                 yield rows, np.array([ONE]), scale * (edge.transform @ source.offset)[:, None]
 
     def linear(self, start: int, stop: int, pieces: list[Piece]) -> LinearStage:
@@ -262,7 +189,7 @@ class Scheduler:
 
     def add_plastic(self, node: Plastic) -> PlasticStage:
         starts = {
-            port: int(self.allocate((node.name, port), size)[0])
+            port: int(self.allocate_output(node.name, port, size)[0])
             for port, size in node.outputs.items()
         }
         if node.weights is not None:
@@ -284,13 +211,13 @@ class Scheduler:
             }
             ports = {port: int(self.places[sink][0]) for port, sink in sinks.items()}
             gate = ports.pop(LEARN)
-            memory = self.places.get((node.name, rule_port(MEMORY, index)), [ONE])[0]
+            memory = self.outputs.get((node.name, rule_port(MEMORY, index)), [ONE])[0]
             yield Lesson(stage, rule, ports, gate if self.lines[sinks[LEARN]] else ONE, int(memory))
 
     def add_blocks(self, group: NeuronGroup) -> None:
-        decoded = self.allocate((group.name, DECODED), len(group.offset))
+        decoded = self.allocate_output(group.name, DECODED, len(group.offset))
         exposed = {
-            port: self.allocate((group.name, port), group.neurons)
+            port: self.allocate_output(group.name, port, group.neurons)
             for port in (SPIKES, VOLTAGE, ADAPTATION)
             if (group.name, port) in self.used_outputs
         }

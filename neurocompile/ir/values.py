@@ -1,6 +1,7 @@
 """Small values that nodes and edges hold."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -117,6 +118,10 @@ class Function:
             return self.values
         if self.call is None:
             return self._interpolate(self._covered(points))
+        return caller.get()(self, points)
+
+    def called_at(self, points: Array) -> Array:
+        assert self.call is not None
         try:
             with np.errstate(all="ignore"):
                 # Arrays are copied, since a function may fill the same one each time.
@@ -156,3 +161,9 @@ class Function:
 
         assert self.points is not None and self.values is not None
         return interpolant(self.points, self.values)
+
+
+# What runs a function's code. During a compile, the cache puts a listener here.
+caller: ContextVar[Callable[[Function, Array], Array]] = ContextVar(
+    "caller", default=Function.called_at
+)

@@ -82,7 +82,7 @@ TO_NEURONS: list[Pass] = [
     solve_decoders,
 ]
 
-LAST_TO_CALL_CODE: Pass = infer_ranges
+LAST_TO_READ_SIGNALS: Pass = guard_ranges
 
 TO_IDEAL: list[Pass] = [drop_neurons, lift_functions, integrate_loops]
 
@@ -95,9 +95,7 @@ def stages(graph: Graph, passes: Sequence[Pass], context: Context) -> Iterator[t
     """Each pass's name, with the verified graph that it leaves."""
     verify(graph)
     for apply in passes:
-        # One thread: results then do not depend on the number of cores, and the matrices are small.
-        with thread_pools().limit(limits=1):
-            graph, before = apply(graph, context), graph
+        graph, before = apply(graph, context), graph
         if graph is not before:
             verify(graph, verified=before)
         yield apply.__name__, graph
@@ -121,6 +119,11 @@ def collector_paused() -> Iterator[None]:
 
 
 def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
-    with within_memory(f"model '{graph.name}'", "Make it smaller"), collector_paused():
+    with (
+        within_memory(f"model '{graph.name}'", "Make it smaller"),
+        collector_paused(),
+        # One thread: results then do not depend on the number of cores, and the matrices are small.
+        thread_pools().limit(limits=1),
+    ):
         last = deque(stages(graph, passes, context), maxlen=1)
     return last[0][1] if last else graph

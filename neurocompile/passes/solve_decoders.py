@@ -19,6 +19,8 @@ from neurocompile.maths.arrays import Array, Indices, diagonal, used_columns, wi
 from neurocompile.passes import domains
 from neurocompile.passes.calibration import Bench
 from neurocompile.passes.decoder_fit import fit_decoders
+from neurocompile.passes.refine_decoders import refine_decoders
+from neurocompile.passes.shared.adaptation import sets_of_decoders, with_slow_paths
 from neurocompile.target import Context
 
 # Groups are solved in lots of about this many neurons, and lots in threads.
@@ -47,14 +49,16 @@ class Outputs:
     range: Box
 
     @classmethod
-    def of(cls, group: NeuronGroup, wanted: list[Wanted]) -> "Outputs":
-        low, high, offset = np.zeros((3, sum(len(item.outputs) for item in wanted)))
+    def of(cls, group: NeuronGroup, wanted: list[Wanted], sets: int) -> "Outputs":
+        size = sum(len(item.outputs) for item in wanted)
+        low, high, offset = np.zeros((3, sets * size))
         by_cluster: list[list[Wanted]] = [[] for _ in group.clusters]
         for item in wanted:
             by_cluster[item.cluster].append(item)
         places, targets = [], []
         for items in by_cluster:
-            places.append(own := np.concatenate([item.outputs for item in items]))
+            own = np.concatenate([item.outputs for item in items])
+            places.append((own + size * np.arange(sets)[:, None]).ravel())
             values = np.hstack([item.values for item in items])
             low[own], high[own] = values.min(axis=0), values.max(axis=0)
             # What a constant can supply, spikes need not, and so it adds no noise.
@@ -71,7 +75,9 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
     np.empty(REUSED_BYTES, np.uint8)
     # Each solve keeps to one thread and owes nothing to another, so results stay the same.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_SOLVES_AT_ONCE)) as pool:
-        solutions = list(chain(*pool.map(partial(solve_lot, graph, context), lots)))
+        each = pool.map if len(lots) > 1 else map
+        solutions = list(chain(*each(partial(solve_lot, graph, context), lots)))
+    solutions = [(refine_decoders(graph, context, *each), each[1]) for each in solutions]
     edges = {edge: edge for edge in graph.edges}
     for group, picks in solutions:
         for edge in picks:
@@ -82,7 +88,9 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
                 per_radius = group.gain if edge.is_fitted else group.gain / group.reach
                 transform = diagonal(per_radius) @ edges[edge].transform
                 edges[edge] = replace(edges[edge], transform=transform)
-    return graph.with_changed(group for group, _ in solutions).with_parts(edges=edges.values())
+    solved = graph.with_changed(group for group, _ in solutions).with_parts(edges=edges.values())
+    fitted = {edges[e]: picks[e] for _, picks in solutions for e in picks if e.decoders is None}
+    return with_slow_paths(solved, fitted, context)
 
 
 def lots_of(groups: list[NeuronGroup]) -> list[list[NeuronGroup]]:
@@ -103,7 +111,7 @@ def solve_lot(
         readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
         unsolved = [edge for edge in readers if edge.decoders is None]
         wanted, picks = wanted_by(unsolved, group, graph.dt, context)
-        outputs = Outputs.of(group, wanted)
+        outputs = Outputs.of(group, wanted, sets_of_decoders(group.neuron, context))
         plans.append((group, readers, picks, outputs))
         problems += zip(repeat(group), group.clusters, outputs.targets)
     decoders = iter(fit_decoders(problems, graph.dt, context))

@@ -6,12 +6,12 @@ from typing import Any
 
 from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph, Note
-from neurocompile.ir.nodes import Population
-from neurocompile.passes.measure_streams import measured_inputs
-from neurocompile.passes.pipeline import pipeline, stages
+from neurocompile.ir.nodes import Input, Population
+from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.memo import compiled
 from neurocompile.runtime.program import Program
+from neurocompile.runtime.refitting import new_series
 from neurocompile.runtime.settings import Settings
 from neurocompile.runtime.sources import Source, after_import, open_model
 from neurocompile.target import Fidelity
@@ -40,13 +40,16 @@ def compile(
     source = open_model(model, options=options, seed=seed)
     settings = settings_for(source, target, fidelity, after_import(options))
     graph = declared(source, seed, inputs, rate)
-    has_new_series = any(node.name in (inputs or {}) for node in measured_inputs(graph))
-    if isinstance(source, Program) and graph.seed == source.graph.seed and not has_new_series:
-        saved = source.settings
-        if (settings.target, settings.fidelity) == (saved.target, saved.fidelity):
-            circuit = with_signals(source.circuit, inputs, rate)
-            return Program(graph, circuit, settings, source.stored)
+    if isinstance(source, Program) and still_serves(source, graph, settings):
+        return Program(graph, with_signals(source.circuit, inputs, rate), settings, source.stored)
     return compiled(graph, settings, cache)
+
+
+def still_serves(program: Program, graph: Graph, settings: Settings) -> bool:
+    """Whether its circuit is the one for this graph, which has only other signals or a seed."""
+    saved, signals = program.settings, {node.name: node.signal for node in graph.all(Input)}
+    is_same = (settings.target, settings.fidelity) == (saved.target, saved.fidelity)
+    return is_same and graph.seed == program.graph.seed and not new_series(program.graph, signals)
 
 
 def settings_for(
@@ -100,4 +103,4 @@ def graph_after(graph: Graph, settings: Settings, name: str) -> Graph:
         raise TargetError(
             f"target '{settings.target}' has no pass {name!r}.\nIts passes are: {', '.join(names)}."
         )
-    return next(after for done, after in stages(graph, passes, settings.context()) if done == name)
+    return run_passes(graph, passes[: names.index(name) + 1], settings.context())

@@ -1,28 +1,30 @@
+import pickle
+
 import numpy as np
 import pytest
 
 import neurocompile as nc
-from neurocompile.runtime import memo
+from neurocompile import cache
+from neurocompile.passes.solve_decoders import solve_decoders
+from neurocompile.runtime.memo import entries, recall
 
 
-@pytest.fixture(params=["memory", "file"])
-def compiles(request, monkeypatch, tmp_path):
+@pytest.fixture
+def compiles(monkeypatch, tmp_path):
     """Compiles and runs; `.made` counts the times that the passes ran to their end."""
     monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path))
-    monkeypatch.setattr(memo, "WORTH_A_FILE", 0 if request.param == "file" else np.inf)
-    made = memo.made
+    monkeypatch.setattr(recall, "WORTH_A_FILE", 0)
+    run_passes = recall.run_passes
 
-    def counted(*arguments):
-        run.made += 1
-        return made(*arguments)
+    def counted(graph, passes, context):
+        run.made += solve_decoders in passes
+        return run_passes(graph, passes, context)
 
     def run(model, *arguments, **keywords):
-        if request.param == "file" or not run.made:
-            memo.living.clear()
         return nc.compile(model, *arguments, **keywords).run(0.05)["y"]
 
     run.made = 0
-    monkeypatch.setattr(memo, "made", counted)
+    monkeypatch.setattr(recall, "run_passes", counted)
     return run
 
 
@@ -55,7 +57,9 @@ def test_any_change_is_seen(compiles):
 
     check(channel(raised))
     power[0] = 4
-    check(channel(raised))
+    check(same := channel(raised))
+    power[0] = 3
+    check(same)
     for keywords in ({}, {"seed": 1}, {"fidelity": "literal"}, {"precision": "fast"}):
         check(channel(), **keywords)
     check(channel(gain=-1.0))
@@ -65,20 +69,55 @@ def test_any_change_is_seen(compiles):
 def test_code_that_runs_is_the_new_model_s(compiles):
     compiles(channel(signal=lambda t: 0.5, host=lambda t, x: x))
     changed = channel(signal=lambda t: -0.5, host=lambda t, x: 3 * x)
-    wanted = nc.compile(changed, cache=False).run(0.05)["y"]
-    np.testing.assert_array_equal(compiles(changed), wanted)
+    recalled = compiles(changed)
+    assert compiles.made == 1
+    np.testing.assert_array_equal(recalled, compiles(changed, cache=False))
+
+
+def test_the_same_model_needs_no_file(compiles, monkeypatch):
+    monkeypatch.setattr(recall, "WORTH_A_FILE", np.inf)
+    model = channel(np.square)
+    np.testing.assert_array_equal(compiles(model), compiles(model))
     assert compiles.made == 1
 
 
-def test_damaged_entry_is_made_again(monkeypatch, tmp_path):
-    monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path))
-    monkeypatch.setattr(memo, "WORTH_A_FILE", 0)
-    memo.living.clear()
-    wanted = nc.compile(channel()).run(0.05)["y"]
-    (entry,) = (tmp_path / "circuits").iterdir()
-    entry.write_bytes(b"damaged")
-    memo.living.clear()
-    np.testing.assert_array_equal(nc.compile(channel()).run(0.05)["y"], wanted)
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:-40] + data[-39:]])
+def test_damaged_entry_is_made_again(compiles, tmp_path, damage):
+    wanted = compiles(channel())
+    (entry,) = (tmp_path / cache.CIRCUITS).iterdir()
+    entry.write_bytes(damage(entry.read_bytes()))
+    np.testing.assert_array_equal(compiles(channel()), wanted)
+    compiles(channel())
+    assert compiles.made == 2
+
+
+def test_an_entry_builds_only_records_and_arrays():
+    data = pickle.dumps(print)
+    with pytest.raises(pickle.UnpicklingError):
+        entries.from_bytes(entries.checksum(data) + data, [])
+
+
+def test_a_function_that_draws_numbers_acts_as_if_there_were_no_cache(compiles):
+    def noisy(seed):
+        rng = np.random.default_rng(seed)
+        return channel(lambda x: x**2 + rng.normal(0, 0.1))
+
+    compiles(noisy(1))
+    np.testing.assert_array_equal(compiles(noisy(2)), compiles(noisy(2), cache=False))
+
+
+def test_a_neuron_class_of_the_user_s_may_have_changed(compiles):
+    def with_rates_times(factor):
+        class Own(nc.LIF):
+            def rates(self, current):
+                return factor * super().rates(current)
+
+        model = nc.Model()
+        model.connect(model.input("u", 1, 0.5), model.population("a", 30, neuron=Own()))
+        model.probe("y", "a")
+        return compiles(model, fidelity="literal")
+
+    np.testing.assert_allclose(with_rates_times(1), 2 * with_rates_times(2), atol=1e-3)
 
 
 def test_code_inside_a_loop_without_neurons_still_runs(compiles):
