@@ -14,6 +14,7 @@ from neurocompile.cli.commands import app
 from neurocompile.errors import Error
 
 BAD_INPUT, INTERRUPTED = 2, 130
+OWN_LOG = logging.Filter("neurocompile")
 # Typer does not export this class, and keeps it in different places from release to release.
 UsageError = typer.BadParameter.__mro__[1]
 
@@ -23,9 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Collecting all that Numba and SciPy hold would delay every exit by half a second.
     atexit.register(gc.freeze)
     # What libraries warn of and log is addressed to us. Only our own log is for users.
-    logging.lastResort = logging.StreamHandler()
-    logging.lastResort.setLevel(logging.WARNING)
-    logging.lastResort.addFilter(logging.Filter("neurocompile"))
+    if logging.lastResort:
+        logging.lastResort.addFilter(OWN_LOG)
     try:
         with warnings.catch_warnings(record=not sys.warnoptions):
             return app(words, prog_name="neurocompile", standalone_mode=False) or 0

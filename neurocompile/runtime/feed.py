@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from neurocompile.errors import InputError
-from neurocompile.frontends.inputs import as_rows, as_signal, is_constant
+from neurocompile.frontends.inputs import as_rows, as_signal
+from neurocompile.frontends.rows import is_constant
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import Signal

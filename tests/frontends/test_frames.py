@@ -1,4 +1,4 @@
-"""A stream takes pandas' tables and series as it takes files."""
+"""An input takes pandas' tables and series as it takes files."""
 
 import numpy as np
 import pandas as pd
@@ -31,3 +31,19 @@ def test_two_columns_of_readings_are_refused():
     frame = pd.DataFrame({"when": STAMPS, "cpu": VALUES, "memory": VALUES})
     with pytest.raises(nc.Error, match="column="):
         nc.Model("watch").stream("load", frame)
+
+
+RAMP = pd.DataFrame({"t": [0.0, 0.5, 1.0], "u": [0.0, 0.25, 0.5]})
+
+
+@pytest.mark.parametrize(
+    "frame", [RAMP, RAMP.set_index("t")["u"], RAMP["u"].set_axis(pd.to_timedelta(RAMP["t"], "s"))]
+)
+def test_a_plain_input_keeps_a_frames_times(frame):
+    table = as_signal(nc.Model().input("u").node, frame)
+    np.testing.assert_array_equal(np.column_stack([table.times, table.values]), RAMP)
+
+
+def test_a_frame_with_a_column_for_each_dimension_is_an_array():
+    table = as_signal(nc.Model().input("u", 2).node, RAMP, rate=5)
+    assert (table.times, table.rate, table.values.tolist()) == (None, 5, RAMP.values.tolist())

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import neurocompile as nc
-from neurocompile.frontends.tables import read_table
+from neurocompile.frontends.tables.files import read_file
 
 TIMES, VALUES = [0.0, 0.5, 1.25], [1.5, -2.0, 1234.25]
 
@@ -17,7 +17,7 @@ def read(tmp_path):
         path = tmp_path / file
         if content is not None:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, nc.Model().input(name, size).node, 50.0)
+        return read_file(path, nc.Model().input(name, size).node, 50.0)
 
     return read
 
@@ -123,7 +123,7 @@ def test_npy_is_read_without_pickle(read, tmp_path):
     np.save(tmp_path / "code.npy", np.array([{}]))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "good.npy").read_bytes()[:-4])
     (tmp_path / "empty.npy").touch()
-    assert read(None, file="good.npy").values.tolist() == [0, 1, 2]
+    assert read(None, file="good.npy").values.tolist() == [[0], [1], [2]]
     for file in ("code.npy", "cut.npy", "empty.npy", "data.xlsx"):
         with pytest.raises(nc.FileError, match=file):
             read(None, file=file)
@@ -142,7 +142,7 @@ def test_the_taxi_counts(read):
 def read_stream(tmp_path):
     def read_stream(content, **options):
         (path := tmp_path / "stream.csv").write_text(content)
-        return read_table(path, nc.Model().stream("stream", **options).node, 50.0)
+        return read_file(path, nc.Model().stream("stream", **options).node, 50.0)
 
     return read_stream
 

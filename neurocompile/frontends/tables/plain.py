@@ -1,16 +1,12 @@
-"""Reads an input's data from a file, and finds an ordinary table's times and values."""
+"""Finds the times and the values of a plain input among a table's columns."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from neurocompile.errors import FileError, InputError
-from neurocompile.frontends.columns import (
+from neurocompile.errors import FileError
+from neurocompile.frontends.tables.columns import (
     DATE,
     counted,
     labels_of,
@@ -21,66 +17,17 @@ from neurocompile.frontends.columns import (
     time_unit,
     units_per_second,
 )
-from neurocompile.frontends.sheet import Sheet, read_sheet, sheet_of
-from neurocompile.frontends.streams import stream_of, with_stamps
-from neurocompile.ir.anomaly import Stream, Undated
+from neurocompile.frontends.tables.sheet import Sheet
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import Table
 from neurocompile.maths.arrays import Array
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 # A column of times that starts later than this, and later than it lasts, counts from some epoch.
 LATEST_START = 1e4
 
 
-def read_table(path: str | os.PathLike[str], node: Input, rate: float | None = None) -> Table:
-    """A table with a column of seconds is resampled. Any other has `rate` rows a second.
-
-    A stream always has a row a step, and keeps its time stamps as data.
-    """
-    file = Path(path)
-    try:
-        if file.suffix.lower() == ".npy":
-            array = read_array(file)
-            return Table(with_stamps(array)) if isinstance(node, Stream) else Table(array, rate)
-        if file.suffix.lower() in TEXT_SUFFIXES:
-            sheet = read_sheet(file, node.name)
-            if not isinstance(node, Stream):
-                return table_of(sheet, node, rate)
-            table = stream_of(sheet, node)
-            if isinstance(table, Undated):
-                return replace(table, doubt=f"'{path}': {table.doubt}")
-            return table
-        raise FileError(f"its kind is not known.\nUse {', '.join(TEXT_SUFFIXES)} or .npy.")
-    except FileError as error:
-        fault = str(error)
-    except OSError as error:
-        fault = f"{error.strerror}.\nCheck the path."
-    except ValueError as error:
-        fault = f"it is damaged ({str(error).strip()}).\nSave it again."
-    raise FileError(f"{node.origin}: '{path}': {fault}")
-
-
-def read_frame(frame: pd.DataFrame | pd.Series, node: Stream) -> Table:
-    """As the file that pandas would write. An index that only counts rows is left out."""
-    has_stamps = frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index)
-    frame = pd.DataFrame(frame).rename(columns=lambda c: c if isinstance(c, str) else f"[{c}]")
-    text = frame.to_csv(index=has_stamps, na_rep="NaN", lineterminator="\n")
-    try:
-        return stream_of(sheet_of(text, node.name), node)
-    except FileError as error:
-        raise InputError(f"{node.origin}: its table: {error}") from error
-
-
-def read_array(path: Path) -> Array:
-    # Mapping reads no pickle, and allocates nothing for a header that overstates the size.
-    array = np.lib.format.open_memmap(path, mode="r")
-    if array.dtype.kind not in "biuf":
-        raise FileError(f"it holds {array.dtype}.\nSave an array of real numbers.")
-    return np.array(array, dtype=float)
-
-
 def table_of(sheet: Sheet, node: Input, rate: float | None) -> Table:
+    """A table with a column of seconds is resampled. Any other has `rate` rows a second."""
     header, body = split_header(sheet, node)
     labels = labels_of(header, body)
     clock = time_column(header, body, node)

@@ -2,15 +2,12 @@
 
 import io
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurocompile.errors import FileError
 from neurocompile.maths.arrays import Array, Indices
 
 # A comma comes last, since beside any of the others it is a decimal mark.
@@ -48,20 +45,6 @@ class Sheet:
     def with_gaps(self, rows: Array) -> Array:
         """These rows, one for each of the sheet's, and a row of NaN for each hollow line."""
         return np.insert(rows, np.searchsorted(self.lines, self.hollow_lines), np.nan, axis=0)
-
-
-def read_sheet(path: Path, name: str) -> Sheet:
-    # Numbers are ASCII in every 8-bit encoding, so a stray byte can only spoil a label.
-    text = path.read_text(encoding=encoding_of(path), errors="replace")
-    if "\0" in text:
-        raise FileError("it is not UTF-8 text.\nSave it as 'CSV UTF-8'.")
-    return sheet_of(text, name)
-
-
-def encoding_of(path: Path) -> str:
-    """Excel's "Unicode text" and PowerShell's output are UTF-16, with a byte-order mark."""
-    with path.open("rb") as file:
-        return "utf-16" if file.read(2) in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig"
 
 
 def sheet_of(text: str, name: str) -> Sheet:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurocompile.errors import FileError
-from neurocompile.frontends.sheet import Sheet
+from neurocompile.frontends.tables.sheet import Sheet
 from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.nodes import Input
 from neurocompile.maths.arrays import Array, Indices

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from neurocompile.errors import FileError
-from neurocompile.frontends.columns import (
+from neurocompile.frontends.rows import with_stamps
+from neurocompile.frontends.tables.columns import (
     CLOCK,
     DATE,
     STAMP_HEADER,
@@ -20,8 +21,13 @@ from neurocompile.frontends.columns import (
     time_unit,
     units_per_second,
 )
-from neurocompile.frontends.sheet import Sheet
-from neurocompile.frontends.stamps import COMPACT, ONLY_CLOCK, seconds_of_counts, seconds_of_dates
+from neurocompile.frontends.tables.sheet import Sheet
+from neurocompile.frontends.tables.stamps import (
+    COMPACT,
+    ONLY_CLOCK,
+    seconds_of_counts,
+    seconds_of_dates,
+)
 from neurocompile.ir.anomaly import Stream, Undated
 from neurocompile.ir.signals import Table
 from neurocompile.maths.arrays import Array
@@ -59,12 +65,6 @@ def stream_of(sheet: Sheet, node: Stream) -> Table:
         )
     rows = body.with_gaps(np.column_stack([seconds, values]))
     return Undated(rows, doubt=doubt) if doubt else Table(rows)
-
-
-def with_stamps(array: Array) -> Array:
-    """Values that come alone get stamps that are all missing."""
-    is_alone = array.ndim > 0 and array.shape[1:] in ((), (1,))
-    return np.column_stack([np.full(len(array), np.nan), array]) if is_alone else array
 
 
 def named_values(header: list[str], labels: list[str], among: list[int], node: Stream) -> list[int]:
