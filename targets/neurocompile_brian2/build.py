@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ClassVar
 
-from neurocompile.cache import cached
+from neurocompile.cache import BUILDS, cached
 from neurocompile.errors import TargetError
 
 GENERATOR = Path(__file__).parent / "generator"
@@ -35,8 +35,8 @@ class Toolchain:
     unit = "unit.cpp"
     packages: ClassVar[tuple[str, ...]] = ("brian2",)
     needs = (
-        "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17: name another compiler in "
-        "the variable CXX, or use target 'reference'."
+        "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17, and OpenMP for threads: name "
+        "another compiler in the variable CXX, or use target 'reference'."
     )
 
     @property
@@ -58,29 +58,24 @@ class Toolchain:
         return True
 
     def runnable(self, structure: dict[str, Any]) -> Path:
+        """The built program, if this machine can run it."""
         return self.program_for(structure)
 
     def program_for(self, structure: dict[str, Any]) -> Path:
         """The built program, from the cache if it is there."""
         request = json.dumps(structure | {"device": self.device, "parallel": self.parallel})
+        flags = [*self.flags, "-fopenmp"] if structure.get("has_teams") else self.flags
 
         def build(program: Path) -> None:
             generate = [sys.executable, "-m", f"{__package__}.generator"]
             self.run("Brian2 could not generate its code", generate, program.parent, request)
             folders = (f"-I{folder}" for folder in (".", GENERATOR, GENERATOR / "parallel"))
-            arguments = [
-                *command(self.compiler),
-                *self.flags,
-                *folders,
-                self.unit,
-                "-o",
-                program.name,
-            ]
+            arguments = [*command(self.compiler), *flags, *folders, self.unit, "-o", program.name]
             self.run(f"'{self.compiler}' could not build the model", arguments, program.parent)
 
-        everything = [fingerprint(self, self.compiler), *self.flags, request]
+        everything = [fingerprint(self, self.compiler), *flags, request]
         key = hashlib.sha256("\n".join(everything).encode()).hexdigest()[:32]
-        return cached("brian2", key, build)
+        return cached(BUILDS, key, build)
 
     def run(self, failure: str, arguments: list[str], folder: Path, text: str = "") -> str:
         """Give what the program wrote."""

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from neurocompile.engine import calls
-from neurocompile.engine.netlist import NamedArrays, Netlist
-from neurocompile.maths.arrays import Array, Indices, consecutive
+from neurocompile.engine.netlist import NamedArrays, Netlist, columns_of
+from neurocompile.maths.arrays import Array
 from neurocompile.target import Signals, State
 from neurocompile_brian2.process import Process
-from neurocompile_brian2.stages import Calls, Stage, initial_state
+from neurocompile_brian2.stages import Calls, Stage
 from neurocompile_brian2.tables import Image
 
 # The process holds all rows of a request, and notices that we are gone only between requests.
@@ -17,11 +17,12 @@ MOST_VALUES_A_REQUEST = 2**15
 MOST_STEPS_A_REQUEST = 1000
 
 
-def columns_of(parts: dict[str, Indices]) -> tuple[dict[str, slice], int]:
-    """Where each part lies in a row of them all, and the length of that row."""
-    sizes = {name: len(places) for name, places in parts.items()}
-    columns = {name: slice(c[0], c[-1] + 1) for name, c in consecutive(sizes).items()}
-    return columns, sum(sizes.values())
+def initial_state(netlist: Netlist) -> dict[str, Array]:
+    """All that a step or a write can change, in the netlist's order."""
+    fields = ["signals", "bias", "voltage", "hold", "encoders", "decoders"]
+    if netlist.adaptation.size:
+        fields.append("adaptation")
+    return {field: getattr(netlist, field) for field in fields}
 
 
 class Exchange:
@@ -49,8 +50,9 @@ class Brian2Device:
         self._dt, self._step = netlist.dt, 0
         self.process = Process(program)
         self._arrays = NamedArrays(netlist)
-        self._inputs, self._fed = columns_of(netlist.inputs)
-        self._columns, self._probed = columns_of(netlist.probes)
+        self._inputs, self._columns = columns_of(netlist.inputs), columns_of(netlist.probes)
+        self._fed = sum(map(len, netlist.inputs.values()))
+        self._probed = sum(map(len, netlist.probes.values()))
         row = 1 + self._probed + self._fed
         self._batch = min(MOST_VALUES_A_REQUEST // row + 1, MOST_STEPS_A_REQUEST)
 

@@ -1,11 +1,11 @@
-"""The neuron models in Brian2's language, for runs and exports alike."""
+"""The neuron models in Brian2's language, for runs, the GPU and exports alike."""
 
 from dataclasses import dataclass, replace
 
 from neurocompile.ir.neurons import Neuron
 from neurocompile.maths import neurons
 
-UNUSED = ""
+UNUSED = ""  # holds the place of a constant that a model does not use
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,12 @@ class NeuronModel:
         return [f"J = {self.current}", *filter(None, map(str.strip, self.step.splitlines()))]
 
 
+# By the number that `Neuron.step_rule` gives. A model that is not here is refused.
+MODELS: dict[int, NeuronModel] = {}
+
 LEAKY = {"tau_rc": "second", "tau_ref": "second"}
 
-SPIKING_LIF = NeuronModel(
+MODELS[neurons.SPIKING_LIF] = SPIKING_LIF = NeuronModel(
     title="LIF",
     about="Leaky integrate and fire: tau_rc dv/dt = J - v, with a spike at v > 1 and then a\n"
     "rest of tau_ref. It is integrated exactly, with spike times inside the step. Brian2's own\n"
@@ -56,7 +59,7 @@ SPIKING_LIF = NeuronModel(
     """,
 )
 
-RATE_LIF = NeuronModel(
+MODELS[neurons.RATE_LIF] = RATE_LIF = NeuronModel(
     title="RATE_LIF",
     about="The steady rate of a leaky integrate-and-fire neuron. `spikes` is that rate times dt.",
     parameters=LEAKY,
@@ -69,7 +72,7 @@ RATE_LIF = NeuronModel(
     """,
 )
 
-RATE_RELU = NeuronModel(
+MODELS[neurons.RATE_RELU] = NeuronModel(
     title="RELU",
     about="Rectified linear: a rate of max(J, 0) Hz.",
     parameters={},
@@ -78,7 +81,7 @@ RATE_RELU = NeuronModel(
     step="spikes = clip(J, 0, inf) * step_length",
 )
 
-RATE_SIGMOID = NeuronModel(
+MODELS[neurons.RATE_SIGMOID] = RATE_SIGMOID = NeuronModel(
     title="SIGMOID",
     about="A rate of 1 / (tau_ref (1 + exp(-J))).",
     parameters={"tau_ref": "second"},
@@ -87,7 +90,7 @@ RATE_SIGMOID = NeuronModel(
     step="spikes = most_spikes / (1 + exp(-J))",
 )
 
-RATE_TANH = replace(
+MODELS[neurons.RATE_TANH] = replace(
     RATE_SIGMOID,
     title="TANH",
     about="A signed rate of tanh(J) / tau_ref.",
@@ -95,7 +98,7 @@ RATE_TANH = replace(
 )
 
 # In small statements, whose terms Brian2 cannot reorder: this neuron amplifies any rounding.
-IZHIKEVICH = NeuronModel(
+MODELS[neurons.IZHIKEVICH] = NeuronModel(
     title="IZHIKEVICH",
     about="Izhikevich's neuron, in mV and ms, by Euler's rule. `adaptation` is his u:\n"
     "dv/dt = 0.04 v^2 + 5 v + 140 - u + J and du/dt = a (b v - u).",
@@ -118,26 +121,27 @@ IZHIKEVICH = NeuronModel(
     """,
 )
 
-DISCRETE = NeuronModel(
+MODELS[neurons.DISCRETE] = DISCRETE = NeuronModel(
     title="DISCRETE_LIF",
     about="v[k] = keep v[k-1] + J[k]. At v > 1 it spikes, and v becomes 0 or, if it `subtracts`,\n"
-    "loses 1.",
-    parameters={"subtracts": "1"},
-    constants={"subtracts": "subtracts", UNUSED: UNUSED},
+    "loses 1. If it `rests`, v becomes 0 in the step after a spike, whose input it misses.",
+    parameters={"subtracts": "1", "rests": "1"},
+    constants={"subtracts": "subtracts", UNUSED: UNUSED, "rests": "rests"},
     state={"v": "voltage", "keep": "hold"},
     step="""
-    level = keep * v + J
+    level = (1 - rests * int(v > 1)) * (keep * v + J)
     fired = level - subtracts * int(v > 1) > 1
-    v = int(fired) * subtracts * (level - 1) + int(not fired) * level
+    after_spike = rests * level + (1 - rests) * subtracts * (level - 1)
+    v = int(fired) * after_spike + int(not fired) * level
     spikes = int(fired)
     """,
 )
 
 DISCRETE_WITH_CURRENT = NeuronModel(
     title="DISCRETE_CUBA_LIF",
-    about=f"{DISCRETE.about} Its synaptic current J is kept in `adaptation`.",
+    about=f"{DISCRETE.about}\nIts synaptic current J is kept in `adaptation`.",
     parameters=DISCRETE.parameters | {"current_keep": "1"},
-    constants={"subtracts": "subtracts", "current_keep": "current_keep"},
+    constants={"subtracts": "subtracts", "current_keep": "current_keep", "rests": "rests"},
     state=DISCRETE.state | {"adaptation": "adaptation"},
     step=f"adaptation = J{DISCRETE.step}",
     current="current_keep * adaptation + (bias + drive)",
@@ -159,6 +163,10 @@ def adapting(model: NeuronModel) -> NeuronModel:
     )
 
 
+MODELS[neurons.SPIKING_ADAPTIVE_LIF] = adapting(SPIKING_LIF)
+MODELS[neurons.RATE_ADAPTIVE_LIF] = adapting(RATE_LIF)
+
+
 def evenly_spaced(model: NeuronModel) -> NeuronModel:
     return replace(
         model,
@@ -172,23 +180,10 @@ def evenly_spaced(model: NeuronModel) -> NeuronModel:
     )
 
 
-MODELS = {
-    neurons.SPIKING_LIF: SPIKING_LIF,
-    neurons.RATE_LIF: RATE_LIF,
-    neurons.SPIKING_RELU: evenly_spaced(RATE_RELU),
-    neurons.RATE_RELU: RATE_RELU,
-    neurons.RATE_SIGMOID: RATE_SIGMOID,
-    neurons.RATE_TANH: RATE_TANH,
-    neurons.SPIKING_ADAPTIVE_LIF: adapting(SPIKING_LIF),
-    neurons.RATE_ADAPTIVE_LIF: adapting(RATE_LIF),
-    neurons.IZHIKEVICH: IZHIKEVICH,
-    neurons.DISCRETE: DISCRETE,
-}
+# After every other model.
+MODELS |= {neurons.REGULAR + number: evenly_spaced(model) for number, model in MODELS.items()}
 
 
 def model_of(neuron: Neuron, dt: float) -> NeuronModel:
-    number = neuron.step_rule(dt)[0]
-    if number == neurons.DISCRETE and neuron.adapts:
-        return DISCRETE_WITH_CURRENT
-    model = MODELS[number % neurons.REGULAR]
-    return evenly_spaced(model) if number >= neurons.REGULAR else model
+    model = MODELS[neuron.step_rule(dt)[0]]
+    return DISCRETE_WITH_CURRENT if model is DISCRETE and neuron.adapts else model

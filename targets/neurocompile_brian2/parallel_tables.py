@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurocompile.engine.netlist import ABSENT
-from neurocompile_brian2.stages import Fused, Linear
+from neurocompile_brian2.stages import TILE, Fused, Linear
 
-# The lanes of a stage's sums suit its usual sum, but leave none longer than this many terms each.
+TERMS_A_LANE = 8  # at most, as `lanes_for` shares a sum out
 MOST_TERMS_A_LANE = 64
 
 
@@ -26,13 +26,13 @@ def linear_tables(stage: Linear) -> dict[str, NDArray[Any]]:
 
 
 def block_tables(stage: Fused) -> dict[str, NDArray[Any]]:
-    tiles, outputs, tile = [], [], stage.tile
+    tiles, outputs = [], []
     encoders_at = reads_at = decoders_at = 0
     for block, start, width in zip(stage.blocks, stage.starts, stage.widths, strict=True):
-        first, reads = np.arange(0, width, tile), len(block.reads)
+        first, reads = np.arange(0, width, TILE), len(block.reads)
         ports = block.current, block.spikes, block.voltage, block.adaptation
         fields = [
-            *(np.minimum(block.size - first, tile), encoders_at + first * reads, reads_at, reads),
+            *(np.minimum(block.size - first, TILE), encoders_at + first * reads, reads_at, reads),
             *(port if port == ABSENT else port + first for port in ports),
         ]
         tiles.append(np.column_stack(np.broadcast_arrays(*fields)))
@@ -49,12 +49,12 @@ def block_tables(stage: Fused) -> dict[str, NDArray[Any]]:
     return {
         "tiles": all_tiles,
         "outputs": all_outputs,
-        "reads": np.concatenate([block.reads for block in stage.blocks]),
         "terms": usual_length(all_outputs[:, -1]),
         "has_ports": np.array([(all_tiles[:, -3:] != ABSENT).any()], np.int64),
     }
 
 
 def usual_length(lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """All sums of a stage get the lanes that suit their mean length, unless one is far longer."""
     mean, longest = lengths.sum() // max(len(lengths), 1), lengths.max(initial=0)
-    return np.array([max(mean, 8 * longest // MOST_TERMS_A_LANE)], np.int64)
+    return np.array([max(mean, TERMS_A_LANE * longest // MOST_TERMS_A_LANE)], np.int64)

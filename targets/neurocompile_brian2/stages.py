@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from neurocompile.engine.netlist import (
@@ -21,7 +21,10 @@ from neurocompile.engine.netlist import (
     PlasticStage,
 )
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile_brian2.equations import NeuronModel, model_of
+from neurocompile_brian2.equations import UNUSED, NeuronModel, model_of
+from neurocompile_brian2.rules import KERNELS, LOCAL_RULES, variable_of
+
+TILE = 16  # neurons, as in generator/layouts.h
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,8 @@ class Product:
 
 @dataclass(frozen=True, eq=False)
 class Learning:
+    """One rule's change to weights."""
+
     name: str
     lesson: Lesson
     dt: float
@@ -87,34 +92,44 @@ class Learning:
 
     @property
     def structure(self) -> dict[str, Any]:
-        return {"kernel": type(self.lesson.rule).__name__, "name": self.name}
+        number = self.lesson.rule.number
+        if number in KERNELS:
+            return {"kernel": KERNELS[number], "name": self.name}
+        rule = LOCAL_RULES[number]
+        return {
+            "kernel": "Local",
+            "name": self.name,
+            "constants": list(rule.constants),
+            "row_ports": [variable_of(port) for port in self.lesson.rule.row_ports],
+            "factor": rule.factor,
+            "term": rule.term,
+        }
 
 
 @dataclass(frozen=True, eq=False)
 class Fused:
     """The blocks of a stage that share a neuron model: one NeuronGroup.
 
-    Each block is padded to a multiple of `tile` with neurons that have no bias and no weights.
+    Each block is padded to a whole number of tiles with neurons that have no bias and no weights.
     """
 
     name: str
     blocks: list[Block]
     dt: float
-    tile: int
 
     @cached_property
     def widths(self) -> Indices:
-        return np.array([block.size + -block.size % self.tile for block in self.blocks])
+        return np.array([block.size + -block.size % TILE for block in self.blocks])
 
     @cached_property
     def starts(self) -> Indices:
-        return np.cumsum(self.widths) - self.widths
+        return offsets(self.widths)
 
     @property
     def structure(self) -> dict[str, Any]:
         flags = "(constant, shared)" if self._shares_constants else "(constant)"
         equations = [f"{name} : 1" for name in ("bias", "drive", "spikes", *self.model.state)]
-        equations += [f"{name} : 1 {flags}" for name in self.model.constants if name]
+        equations += [f"{name} : 1 {flags}" for name in self.model.constants if name != UNUSED]
         return {
             "name": self.name,
             "size": int(self.widths.sum()),
@@ -127,14 +142,13 @@ class Fused:
         """One value for each neuron, or one for all if they agree."""
         values = self._block_constants
         rows = values[:1] if self._shares_constants else values.repeat(self.widths, axis=0)
-        return {name: row for name, row in zip(self.model.constants, rows.T, strict=True) if name}
+        named = zip(self.model.constants, rows.T, strict=True)
+        return {name: row for name, row in named if name != UNUSED}
 
     @property
     def neuron_places(self) -> dict[str, tuple[str, Indices]]:
         """For each variable, the netlist's array of its values, and each neuron's place there."""
-        places = np.concatenate(
-            [padded(np.arange(b.start, b.stop), self.tile) for b in self.blocks]
-        )
+        places = np.concatenate([padded(np.arange(b.start, b.stop)) for b in self.blocks])
         fields = {"bias": "bias"} | self.model.state
         return {variable: (field, places) for variable, field in fields.items()}
 
@@ -154,18 +168,19 @@ class Fused:
 Stage = Port | Linear | Calls | Product | Learning | Fused
 
 
-def padded(places: Indices, tile: int) -> Indices:
+def offsets(sizes: ArrayLike) -> Indices:
+    """Where each of these parts starts, if they lie end to end."""
+    return np.cumsum(sizes) - np.asarray(sizes)
+
+
+def padded(places: Indices) -> Indices:
     """With rows of ABSENT added, up to a whole number of tiles."""
-    return np.concatenate([places, np.full((-len(places) % tile, *places.shape[1:]), ABSENT)])
+    return np.concatenate([places, np.full((-len(places) % TILE, *places.shape[1:]), ABSENT)])
 
 
-def stages_of(netlist: Netlist, tile: int) -> list[Stage]:
+def stages_of(netlist: Netlist) -> list[Stage]:
     """One step's work, in order. Stages are named by their position, never by the user."""
     stages: list[Stage] = []
-    is_spike = np.zeros(netlist.size, bool)
-    for block in netlist.blocks:
-        if block.spikes != ABSENT:
-            is_spike[block.spikes : block.spikes + block.size] = block.neuron.spiking
 
     def add_port(name: str, parts: dict[str, Indices]) -> None:
         if parts:
@@ -174,14 +189,14 @@ def stages_of(netlist: Netlist, tile: int) -> list[Stage]:
     def add_linear(stage: LinearStage) -> None:
         if stage.stop > stage.start:
             places = np.arange(stage.start, stage.stop)
-            stages.append(Linear(f"linear_{len(stages)}", places, stage.matrix, is_spike))
+            stages.append(Linear(f"linear_{len(stages)}", places, stage.matrix, netlist.is_spike))
 
     def add_neurons(stage: NeuronStage) -> None:
         by_model: dict[str, list[Block]] = defaultdict(list)
         for block in stage.blocks:
             by_model[model_of(block.neuron, netlist.dt).title].append(block)
         for blocks in by_model.values():
-            stages.append(Fused(f"neurons_{len(stages)}", blocks, netlist.dt, tile))
+            stages.append(Fused(f"neurons_{len(stages)}", blocks, netlist.dt))
 
     add_port("inputs", netlist.inputs)
     for is_call, alike in groupby(netlist.stages, lambda stage: isinstance(stage, CallStage)):
@@ -202,12 +217,3 @@ def stages_of(netlist: Netlist, tile: int) -> list[Stage]:
         stages.append(Learning(f"lesson_{len(stages)}", lesson, netlist.dt))
     add_linear(netlist.carry)
     return stages
-
-
-def initial_state(netlist: Netlist) -> dict[str, Array]:
-    """All that a step or a write can change, in the netlist's order."""
-    fields = "signals", "bias", "voltage", "hold", "encoders", "decoders"
-    return {
-        field: getattr(netlist, field)
-        for field in (*fields, *["adaptation"] * bool(netlist.adaptation.size))
-    }

@@ -9,13 +9,22 @@ from scipy.sparse import csr_array
 
 from neurocompile.engine.linear import WIDE_FAN, bands_of
 from neurocompile.engine.netlist import ABSENT, PlasticStage
+from neurocompile.engine.packing import NEURON_WORK, even_cuts
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile_brian2 import parallel_tables
-from neurocompile_brian2.stages import Calls, Fused, Learning, Linear, Product, Stage, padded
+from neurocompile_brian2.stages import (
+    TILE,
+    Calls,
+    Fused,
+    Learning,
+    Linear,
+    Product,
+    Stage,
+    offsets,
+    padded,
+)
 
-# As in layouts.h and kernels.h.
-TILE = 16
-MANY_OUTPUTS = 12
+MANY_OUTPUTS = 12  # as in generator/kernels.h
 
 Tables = dict[str, NDArray[Any]]
 
@@ -44,60 +53,75 @@ class Image(NamedTuple):
     fixed: Tables
     shares: list[Share]
 
+    @property
+    def has_teams(self) -> bool:
+        """Whether threads share any stage."""
+        return any(len(cuts) > 2 for name, cuts in self.fixed.items() if name.endswith(".cuts"))
 
-def image_of(stages: list[Stage], signals: int, float_type: type, parallel: bool) -> Image:
+
+def image_of(
+    stages: list[Stage], signals: int, float_type: type, parallel: bool, threads: int
+) -> Image:
     image = Image({}, [Share("signals.x", "signals", np.arange(signals), np.float64)])
     for stage in stages:
-        image.fixed.update(fixed_tables(stage, float_type, parallel))
-        if isinstance(stage, Fused):
+        tables = common_tables(stage, float_type)
+        if isinstance(stage, Linear):
+            tables |= (
+                parallel_tables.linear_tables(stage) if parallel else linear_tables(stage, threads)
+            )
+        elif isinstance(stage, Fused):
+            tables |= (
+                parallel_tables.block_tables(stage) if parallel else block_tables(stage, threads)
+            )
             image.shares.extend(shares(stage, float_type, parallel))
+        image.fixed.update({f"{stage.name}.{name}": table for name, table in tables.items()})
     return image
 
 
-def fixed_tables(stage: Stage, float_type: type, parallel: bool) -> Tables:
-    """The arrays of a stage that never change, by their names on the device."""
+def common_tables(stage: Stage, float_type: type) -> Tables:
+    """Those that the serial and the parallel kernels read alike."""
     if isinstance(stage, Fused):
-        tables = parallel_tables.block_tables(stage) if parallel else block_tables(stage)
-        tables |= {name: values.astype(float_type) for name, values in stage.constants.items()}
-    elif isinstance(stage, Calls):
-        tables = {
+        constants = {name: values.astype(float_type) for name, values in stage.constants.items()}
+        return constants | {"reads": np.concatenate([block.reads for block in stage.blocks])}
+    if isinstance(stage, Calls):
+        return {
             "reads": np.concatenate([call.reads for call in stage.calls]),
             "places": np.concatenate([call.writes for call in stage.calls]),
         }
-    elif isinstance(stage, Product):
-        tables = {"matrix": matrix_table(stage.plastic)}
-    elif isinstance(stage, Learning):
-        lesson = stage.lesson
-        ports = [lesson.gate, lesson.memory, *lesson.ports.values(), ABSENT]
-        tables = {"matrix": matrix_table(lesson.stage), "ports": np.array(ports, np.int64)}
-        tables["constants"] = stage.constants
-    else:
-        tables = {"places": stage.places}
-        if isinstance(stage, Linear):
-            tables |= parallel_tables.linear_tables(stage) if parallel else linear_tables(stage)
-    return {f"{stage.name}.{name}": table for name, table in tables.items()}
+    if isinstance(stage, Product):
+        return {"matrix": matrix_table(stage.plastic)}
+    if isinstance(stage, Learning):
+        return {
+            "matrix": matrix_table(stage.lesson.stage),
+            "ports": np.array(list(stage.lesson.ports.values())),
+            "gate": np.array(stage.lesson.gate),
+            "memory": np.array(stage.lesson.memory),
+            "constants": stage.constants,
+        }
+    return {"places": stage.places}
 
 
 def matrix_table(stage: PlasticStage) -> Indices:
     return np.array([stage.node.size_out, stage.node.size_in, stage.x, stage.y, stage.weights])
 
 
-def block_tables(stage: Fused) -> Tables:
-    rows = [
-        (
-            *(start, block.size, width // TILE, len(block.reads), len(block.writes)),
-            *(block.current, block.spikes, block.voltage, block.adaptation),
-        )
-        for block, start, width in zip(stage.blocks, stage.starts, stage.widths, strict=True)
+def block_tables(stage: Fused, threads: int) -> Tables:
+    blocks, widths = stage.blocks, stage.widths
+    sizes, reads, writes = np.array([(b.size, len(b.reads), len(b.writes)) for b in blocks]).T
+    decoders = np.where(writes < MANY_OUTPUTS, widths * writes, sizes * (writes + -writes % TILE))
+    columns = [
+        *(stage.starts, sizes, widths // TILE, reads, writes),
+        *map(offsets, (reads, writes, widths * reads, decoders)),
+        [(block.current, block.spikes, block.voltage, block.adaptation) for block in blocks],
     ]
     return {
-        "blocks": np.array(rows, np.int64),
-        "reads": np.concatenate([block.reads for block in stage.blocks]),
-        "writes": np.concatenate([block.writes for block in stage.blocks]),
+        "blocks": np.column_stack(columns),
+        "writes": np.concatenate([block.writes for block in blocks]),
+        "cuts": even_cuts(sizes * (NEURON_WORK + reads + writes), threads),
     }
 
 
-def linear_tables(stage: Linear) -> Tables:
+def linear_tables(stage: Linear, threads: int) -> Tables:
     matrix = stage.matrix.sorted_indices()
     is_sent = stage.is_spike & (np.bincount(matrix.indices, minlength=matrix.shape[1]) >= WIDE_FAN)
     spikes = line_tables("spikes", np.flatnonzero(is_sent), csr_array(matrix[:, is_sent].T))
@@ -115,6 +139,7 @@ def linear_tables(stage: Linear) -> Tables:
     return {
         **spikes,
         **line_tables("rows", np.flatnonzero(is_single), matrix[is_single]),
+        "cuts": even_cuts(np.diff(matrix.indptr)[is_single] + NEURON_WORK, threads),
         "bands": np.array(bands, np.int64),
         "band_reads": np.concatenate(reads),
         "band_weights": np.concatenate(weights),
@@ -141,7 +166,7 @@ def shares(stage: Fused, float_type: type, parallel: bool) -> Iterator[Share]:
     for block in stage.blocks:
         encoders.append(in_tiles(block.encoder_places))
         if parallel or len(block.writes) < MANY_OUTPUTS:
-            decoders.append(padded(block.decoder_places, TILE).T.ravel())
+            decoders.append(padded(block.decoder_places).T.ravel())
         else:
             decoders.append(in_tiles(block.decoder_places.T))
     arrays = stage.neuron_places | {
@@ -154,5 +179,5 @@ def shares(stage: Fused, float_type: type, parallel: bool) -> Iterator[Share]:
 
 def in_tiles(places: Indices) -> Indices:
     """A matrix as tiles of rows, each of which lies column by column."""
-    whole = padded(places, TILE)
+    whole = padded(places)
     return whole.reshape(len(whole) // TILE, TILE, places.shape[1]).transpose(0, 2, 1).ravel()

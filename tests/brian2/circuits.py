@@ -144,6 +144,7 @@ def bestiary(seed=0):
         "chattering": (Izhikevich(c=-50, d=2), 5),
         "zeroing": (Discrete(tuple(random.uniform(0.5, 1, 21))), 0.1),
         "synaptic": (Discrete((0.8,), current_keep=tuple(random.uniform(0, 0.9, 21))), 0.1),
+        "resting": (Discrete((0.9,), rests=True), 0.2),
         "subtracting": (Discrete((0.9,), subtracts=True), 0.2),
     }
     nodes, edges = [node(Input, AWKWARD, size=2), node(Input, "kick", size=1)], []

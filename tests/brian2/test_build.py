@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from neurocompile import clear_cache
+from neurocompile.cache import BUILDS
 from neurocompile.errors import FileError, TargetError
 from neurocompile_brian2 import Brian2
 from neurocompile_brian2.build import Toolchain
@@ -14,7 +15,7 @@ from tests.brian2.circuits import assert_same, menagerie, menagerie_inputs, on_r
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NEUROCOMPILE_CACHE", str(tmp_path))
-    return tmp_path / "brian2"
+    return tmp_path / BUILDS
 
 
 def program(circuit, **options):
@@ -32,7 +33,7 @@ def test_a_cleared_build_runs_on_and_is_made_again(shared_cache, empty_cache, mo
     with monkeypatch.context() as warm:
         warm.setenv("NEUROCOMPILE_CACHE", str(shared_cache))
         executable = Brian2().lower(relay())
-    shutil.copytree(shared_cache / "brian2", empty_cache)
+    shutil.copytree(shared_cache / BUILDS, empty_cache)
     running = executable.start()
     clear_cache()
     assert not list(empty_cache.iterdir())
@@ -62,10 +63,12 @@ def test_a_cache_that_cannot_be_made_is_named(tmp_path, monkeypatch):
 
 
 def test_the_neuron_loop_is_rewritten_and_its_surroundings_are_not():
-    head, loop = "T _clip(const char a) { return 1.0; }\n", "for(int _idx=0; _idx<_N; _idx++) "
-    rewritten = vectorised(head + loop + "const char b = 1.0f*_clip(v0, - 1.0, 2);")
-    body = "const bool b = 1.0f*nc::clip(v0, - real(1.0), 2);"
-    assert rewritten == head + "#pragma omp simd\n" + loop + body
+    head = "T _clip(const char a) { return 1.0; }\nvoid _run_x(%s) {\n"
+    loop = "for(int _idx=0; _idx<_N; _idx++) const char b = 1.0f*_clip(v0, - 1.0, 2);"
+    assert vectorised(head % "" + loop) == head % "int _first, int _last" + (
+        "#pragma omp simd\nfor(int _idx=_first; _idx<_last; _idx++) "
+        "const bool b = 1.0f*nc::clip(v0, - real(1.0), 2);"
+    )
 
 
 def test_a_loop_that_is_not_recognised_stops_the_build():

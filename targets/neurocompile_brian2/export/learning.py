@@ -1,5 +1,6 @@
 """Weights that learn, as Synapses whose rule runs every step."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -24,22 +25,14 @@ from neurocompile_brian2.export.plan import (
     through,
     whole,
 )
-
-# Brian2 keeps the words "pre" and "post" for itself.
-VARIABLES = {PRE: "activity", rules.POST: "response", rules.THRESHOLD: "theta"}
+from neurocompile_brian2.rules import LOCAL_RULES, variable_of
 
 # {n} tells a second rule's variables from those of the first. Activities count Hz.
-STEP = "learn{n}_pre * rate{n}_pre * dt"
-CHANGES = {
-    rules.PES: f"w -= {STEP} / N_pre * error{{n}}_post * activity{{n}}_pre",
-    rules.BCM: f"w += {STEP} * response{{n}}_post * (response{{n}}_post - theta{{n}}_post)"
-    " * activity{n}_pre",
-    rules.Oja: f"w += {STEP} * response{{n}}_post"
-    " * (activity{n}_pre - beta{n}_pre * response{n}_post * w)",
-    rules.Voja: f"w += {STEP} * response{{n}}_post * (activity{{n}}_pre - w)",
-    rules.RLS: "w -= share{n}_pre * error{n}_post * gain{n}_pre",
-}
+RLS_CHANGE = "w -= share{n}_pre * error{n}_post * gain{n}_pre"
 RLS_DOWNDATE = "w -= share{n}_post * gain{n}_post * gain{n}_pre"
+PREDICTOR_CHANGE = (
+    "w -= learn{n}_pre * rate{n}_pre * dt / N_pre * error{n}_{j}_post * past{n}_{j}_pre"
+)
 
 TOTAL = Kind("SUM", ports=("value",))
 WINDOW = Kind(
@@ -74,24 +67,31 @@ class Learner:
             terms = {port: arrivals[port + n] for port in (*ports, LEARN)}
             for port in (port for port in ports if port != OBSERVED):
                 side = self.pre if port == PRE else self.post
-                self._gather(side, VARIABLES.get(port, port) + n, terms[port], LEARNING)
+                self._gather(side, variable_of(port) + n, terms[port], LEARNING)
             if terms[LEARN]:
                 to_all = through(np.ones((self.pre.size, 1)), terms[LEARN])
                 self._gather(self.pre, f"learn{n}", to_all, LEARNING)
             else:
                 self._set(f"learn{n}", "1", 1.0)
-            if isinstance(rule, rules.Oja):
-                self._set(f"beta{n}", "1", rule.beta)
             if isinstance(rule, rules.RLS):
-                turn = self._least_squares(rule, n, turn)
-            else:
-                self._set(f"rate{n}", "Hz", rule.rate)
-            if isinstance(rule, rules.LegendrePredictor):
+                change, turn = RLS_CHANGE.format(n=n), self._least_squares(rule, n, turn)
+            elif isinstance(rule, rules.LegendrePredictor):
                 change, turn = self._predict(rule, n, terms[OBSERVED], turn)
             else:
-                change = CHANGES[type(rule)]
-            code = Code(type(rule).__name__.upper(), change.format(n=n))
+                change = self._local(rule, n)
+            code = Code(type(rule).__name__.upper(), change)
             turn = self.plan.update(self.synapses, code, turn)
+
+    def _local(self, rule: rules.Rule, n: str) -> str:
+        """The rule's formula, with each variable on its own side of the Synapses."""
+        formulas = LOCAL_RULES[rule.number]
+        for name, unit in formulas.parameters.items():
+            self._set(name + n, unit, getattr(rule, name))
+        constants = {name: f"({text})" for name, text in formulas.constants.items() if name != text}
+        sides = {name: f"{name}{n}_pre" for name in (LEARN, variable_of(PRE), *formulas.parameters)}
+        sides |= {name: f"{name}{n}_post" for name in map(variable_of, rule.row_ports)}
+        change = f"w += {formulas.factor} * {formulas.term}"
+        return substituted(substituted(change, constants), sides)
 
     def _least_squares(self, rule: rules.RLS, n: str, turn: Turn) -> Turn:
         """gain = P activity, and share = 1 / (1 + activity . gain). P is a second Synapses."""
@@ -116,6 +116,7 @@ class Learner:
     ) -> tuple[str, Turn]:
         """Each synapse sums over the window: its row's error times its column's past."""
         order, rows, columns = rule.order, self.post.size, self.pre.size
+        self._set(f"rate{n}", "Hz", rule.rate)
         constants = rule.constants(self.dt, rows, columns)[2:]
         advance, take_in, projections, _ = np.split(
             constants, np.cumsum([order**2, order, order**4])
@@ -130,8 +131,7 @@ class Learner:
             terms = [(predictions, csr_array(kron(by_dimension, projections[:, j])))]
             terms += through(kron(by_dimension, -unit[:, None]), observed)
             done = self._gather(self.post, f"error{n}_{j}", terms, turn)
-        products = (f"error{{n}}_{j}_post * past{{n}}_{j}_pre" for j in range(order))
-        return "\n".join(f"w -= {STEP} / N_pre * {product}" for product in products), done
+        return "\n".join(PREDICTOR_CHANGE.format(n=n, j=j) for j in range(order)), done
 
     def _window(self, role: str, of: Signal, advance: Array, take_in: Array, turn: Turn) -> Signal:
         about = f"The {role} of {self.about}."
@@ -160,3 +160,7 @@ class Learner:
         kind = self.pre.kind
         self.pre.kind = replace(kind, parameters=(*kind.parameters, (parameter, unit)))
         self.pre.values[parameter] = value
+
+
+def substituted(formula: str, words: Mapping[str, str]) -> str:
+    return re.sub(r"\w+", lambda word: words.get(word[0], word[0]), formula)

@@ -7,12 +7,10 @@ from pathlib import Path
 from neurocompile_brian2.generator.layer import layer_model
 from neurocompile_brian2.generator.model import circuit_model
 from neurocompile_brian2.generator.native import write_project
-from neurocompile_brian2.generator.unit import translation_unit
+from neurocompile_brian2.generator.unit import write_unit
 
 MODELS = {"circuit": circuit_model, "layer": layer_model}
 
 structure, folder = json.load(sys.stdin), Path.cwd()
 write_project(MODELS[structure["kind"]], structure, folder)
-(folder / f"unit.{'cu' if structure['device'] == 'cuda' else 'cpp'}").write_text(
-    translation_unit(folder, structure)
-)
+write_unit(folder, structure)

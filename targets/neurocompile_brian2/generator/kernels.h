@@ -2,87 +2,17 @@
 
 namespace nc {
 
-constexpr Index MANY_OUTPUTS = 12;
+// A stage's items, cut into a stretch for each thread. Every sum stays with one thread, and so
+// the results do not depend on how many there are.
+struct Team : Stage {
+    const Index* cuts = array<Index>("cuts");
+    const int size = length<Index>("cuts") - 1;
 
-// The widest vectors that this processor has.
-#if defined(__AVX512F__)
-constexpr int VECTOR_BYTES = 64;
-#elif defined(__AVX__)
-constexpr int VECTOR_BYTES = 32;
-#else
-constexpr int VECTOR_BYTES = 16;
-#endif
-// Clang honours a lowered alignment only in a typedef.
-typedef real Reals __attribute__((vector_size(VECTOR_BYTES), may_alias));
-typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
-constexpr Index REALS = sizeof(Reals) / sizeof(real), DOUBLES = sizeof(Doubles) / sizeof(double);
-constexpr Index VECTORS_PER_TILE = TILE / REALS;
-
-// Halving keeps the chain of additions short.
-template <class Number, class Vector>
-inline Number total(const Vector& vector) {
-    constexpr Index lanes = sizeof(Vector) / sizeof(Number);
-    if constexpr (lanes == 2) {
-        return vector[0] + vector[1];
-    } else {
-        typedef Number Half __attribute__((vector_size(sizeof(Vector) / 2)));
-        Half halves[2];
-        std::memcpy(halves, &vector, sizeof halves);
-        return total<Number>(halves[0] + halves[1]);
-    }
-}
-
-inline double dot(const double* left, const double* right, Index length) {
-    if (length == 1) return *left * *right;
-    Doubles sums = {};
-    Index i = 0;
-    for (; i + DOUBLES <= length; i += DOUBLES)
-        sums += *(const Doubles*)(left + i) * *(const Doubles*)(right + i);
-    double sum = total<double>(sums);
-    for (; i < length; i++) sum += left[i] * right[i];
-    return sum;
-}
-
-// Four running sums, so that no addition waits for the one before.
-inline double long_dot(const double* left, const double* right, Index length) {
-    Doubles sums[4] = {};
-    Index i = 0;
-    while (i + 4 * DOUBLES <= length)
-        for (Doubles& sum : sums) {
-            sum += *(const Doubles*)(left + i) * *(const Doubles*)(right + i);
-            i += DOUBLES;
-        }
-    const Doubles all = sums[0] + sums[1] + (sums[2] + sums[3]);
-    return total<double>(all) + dot(left + i, right + i, length - i);
-}
-
-inline void add_scaled(double* into, double factor, const double* values, Index length) {
-#pragma omp simd
-    for (Index i = 0; i < length; i++) into[i] += factor * values[i];
-}
-
-struct Inputs : Placed {
-    void run() {
-        for (Index i = 0; i < count; i++) signals[places[i]] = *next_input++;
-    }
-};
-
-struct Record : Placed {
-    void run() {
-        for (Index i = 0; i < count; i++) *next_output++ = signals[places[i]];
-    }
-};
-
-// Hands signals to Python, and waits for what its functions make of them.
-struct Calls : Placed {
-    const Index* reads = array<Index>("reads");
-    std::vector<double> asked = std::vector<double>(length<Index>("reads"));
-    std::vector<double> answers = std::vector<double>(count);
-
-    void run() {
-        for (std::size_t i = 0; i < asked.size(); i++) asked[i] = signals[reads[i]];
-        ask_host(asked.data(), asked.size(), answers.data(), count);
-        for (Index i = 0; i < count; i++) signals[places[i]] = answers[i];
+    template <class Work>
+    void share(Work work) const {
+        if (size == 1) return work(cuts[0], cuts[1]);
+#pragma omp parallel for num_threads(size) schedule(static)
+        for (int member = 0; member < size; member++) work(cuts[member], cuts[member + 1]);
     }
 };
 
@@ -116,6 +46,7 @@ struct Linear : Placed {
     struct Band {
         Index first_row, rows, terms;
     };
+    const Team team{{name}};
     const Lines rows{{name}, "rows"}, spikes{{name}, "spikes"};
     const Band* first = array<Band>("bands");
     const Band* last = first + length<Band>("bands");
@@ -124,13 +55,7 @@ struct Linear : Placed {
     double* results = new double[count];
 
     void run() {
-        for (Index row = 0; row < rows.count; row++) {
-            double sum = 0;
-            rows.along(row, [&](const double* weights, Lines::Stretch stretch) {
-                sum += dot(weights, signals + stretch.place, stretch.length);
-            });
-            results[rows.lines[row].place] = sum;
-        }
+        team.share([this](Index from, Index to) { run_rows(from, to); });
         run_bands();
         for (Index column = 0; column < spikes.count; column++)
             if (const double fired = signals[spikes.lines[column].place])
@@ -138,6 +63,16 @@ struct Linear : Placed {
                     add_scaled(results + stretch.place, fired, weights, stretch.length);
                 });
         std::memcpy(signals + places[0], results, count * sizeof(double));
+    }
+
+    void run_rows(Index from, Index to) {
+        for (Index row = from; row < to; row++) {
+            double sum = 0;
+            rows.along(row, [&](const double* weights, Lines::Stretch stretch) {
+                sum += dot(weights, signals + stretch.place, stretch.length);
+            });
+            results[rows.lines[row].place] = sum;
+        }
     }
 
     void run_bands() {
@@ -155,39 +90,56 @@ struct Linear : Placed {
     }
 };
 
-// A fused group, as blocks of neurons with dense encoders and decoders.
-struct Blocks : Stage {
+// A fused group, around the step that Brian2 wrote for it. It is made of blocks of neurons with
+// dense encoders and decoders, and finishes each while that is in the fastest cache.
+struct Neurons : Stage {
+    static constexpr Index MANY_OUTPUTS = 12;
     struct Block {
-        Index start, size, tiles, reads, writes, current, spikes, voltage, adaptation;
+        Index start, size, tiles, reads, writes, reads_at, writes_at, encoders_at, decoders_at;
+        Index current, spikes, voltage, adaptation;
     };
-    const Block* first = array<Block>("blocks");
-    const Block* last = first + length<Block>("blocks");
-};
-
-// drive = encoders . signals + injected current. Encoders lie tile by tile, then by dimension.
-struct Encode : Blocks {
-    const Index* reads = array<Index>("reads");
-    const Reals* encoders = array<Reals>("encoders");
+    const Team team{{name}};
+    const Block* blocks = array<Block>("blocks");
+    const Index *reads = array<Index>("reads"), *writes = array<Index>("writes");
+    const real *encoders = array<real>("encoders"), *decoders = array<real>("decoders");
+    const real *voltage = array<real>("v"), *adaptation = array<real>("adaptation");
+    const real* spikes = array<real>("spikes");
     real* drive = array<real>("drive");
-    real* value = new real[length<Index>("reads")];
+    // Scratch. Each thread uses the part that begins at its first block.
+    real* values = new real[length<Index>("reads")];
+    std::int32_t* fired = new std::int32_t[length<real>("spikes")];
 
+    template <void step(int, int)>
     void run() {
-        const Index* read = reads;
-        const Reals* encoder = encoders;
-        for (const Block* block = first; block < last; block++) {
-            for (Index d = 0; d < block->reads; d++) value[d] = signals[*read++];
-            real* into = drive + block->start;
-            if (block->reads == 1)
-                encoder = project(encoder, value, 1, block->tiles, (Reals*)into);
-            else
-                encoder = project(encoder, value, block->reads, block->tiles, (Reals*)into);
-            if (block->current != ABSENT)
-                for (Index i = 0; i < block->size; i++) into[i] += signals[block->current + i];
-        }
+        team.share([this](Index from, Index to) {
+            for (const Block* block = blocks + from; block < blocks + to; block++) {
+                encode(*block, values + blocks[from].reads_at);
+                step(block->start, block->start + block->tiles * TILE);
+                if (block->writes < MANY_OUTPUTS)
+                    decode_by_output(*block);
+                else
+                    decode_by_spike(*block, fired + blocks[from].start);
+                expose(*block);
+            }
+        });
     }
 
-    // Inlined, so that the common case of one dimension loses its inner loop.
-    [[gnu::always_inline]] static const Reals* project(
+    // drive = encoders . signals + injected current
+    void encode(const Block& block, real* value) {
+        for (Index d = 0; d < block.reads; d++) value[d] = signals[reads[block.reads_at + d]];
+        const Reals* encoder = (const Reals*)(encoders + block.encoders_at);
+        real* into = drive + block.start;
+        if (block.reads == 1)
+            project(encoder, value, 1, block.tiles, (Reals*)into);
+        else
+            project(encoder, value, block.reads, block.tiles, (Reals*)into);
+        if (block.current != ABSENT)
+            for (Index i = 0; i < block.size; i++) into[i] += signals[block.current + i];
+    }
+
+    // Encoders lie tile by tile, then by dimension. It is inlined, so that the common case of one
+    // dimension loses its inner loop.
+    [[gnu::always_inline]] static void project(
         const Reals* encoder, const real* value, Index dimensions, Index tiles, Reals* into) {
         for (Index tile = 0; tile < tiles; tile++) {
             Reals sums[VECTORS_PER_TILE] = {};
@@ -195,52 +147,25 @@ struct Encode : Blocks {
                 for (Reals& sum : sums) sum += *encoder++ * value[d];
             for (const Reals& sum : sums) *into++ = sum;
         }
-        return encoder;
-    }
-};
-
-// signals = decoders . spikes
-struct Decode : Blocks {
-    const Index* writes = array<Index>("writes");
-    const Reals* decoders = array<Reals>("decoders");
-    const real* spikes = array<real>("spikes");
-    const real* voltage = array<real>("v");
-    const real* adaptation = array<real>("adaptation");
-    std::int32_t* fired = new std::int32_t[last[-1].start + last[-1].size];
-
-    void run() {
-        const Index* write = writes;
-        const Reals* decoder = decoders;
-        for (const Block* block = first; block < last; write += block++->writes) {
-            if (block->writes < MANY_OUTPUTS)
-                decoder = by_output(*block, decoder, write);
-            else
-                decoder = by_spike(*block, decoder, write);
-            if (block->spikes != ABSENT)
-                std::copy_n(spikes + block->start, block->size, signals + block->spikes);
-            if (block->voltage != ABSENT)
-                std::copy_n(voltage + block->start, block->size, signals + block->voltage);
-            if (block->adaptation != ABSENT)
-                std::copy_n(adaptation + block->start, block->size, signals + block->adaptation);
-        }
     }
 
     // For a few outputs, a product over all neurons costs less than finding those that fired.
     // These decoders lie output by output.
-    const Reals* by_output(const Block& block, const Reals* decoder, const Index* write) {
+    void decode_by_output(const Block& block) {
+        const Reals* decoder = (const Reals*)(decoders + block.decoders_at);
         for (Index output = 0; output < block.writes; output++) {
             const Reals* counts = (const Reals*)(spikes + block.start);
             Reals sums[VECTORS_PER_TILE] = {};
             for (Index tile = 0; tile < block.tiles; tile++)
                 for (Reals& sum : sums) sum += *decoder++ * *counts++;
             for (Index i = 1; i < VECTORS_PER_TILE; i++) sums[0] += sums[i];
-            signals[write[output]] = total<real>(sums[0]);
+            signals[writes[block.writes_at + output]] = total<real>(sums[0]);
         }
-        return decoder;
     }
 
     // These decoders lie by tile of outputs, then by neuron.
-    const Reals* by_spike(const Block& block, const Reals* decoder, const Index* write) {
+    void decode_by_spike(const Block& block, std::int32_t* fired) {
+        const Reals* decoder = (const Reals*)(decoders + block.decoders_at);
         const real* counts = spikes + block.start;
         Index events = 0;
 #pragma GCC unroll 8
@@ -257,10 +182,19 @@ struct Decode : Blocks {
             real decoded[TILE];
             std::memcpy(decoded, sums, sizeof decoded);
             for (Index i = 0; i < std::min(TILE, block.writes - output); i++)
-                signals[write[output + i]] = decoded[i];
+                signals[writes[block.writes_at + output + i]] = decoded[i];
             decoder += block.size * VECTORS_PER_TILE;
         }
-        return decoder;
+    }
+
+    // Copies to the signals what the circuit uses of the neurons' own variables.
+    void expose(const Block& block) {
+        if (block.spikes != ABSENT)
+            std::copy_n(spikes + block.start, block.size, signals + block.spikes);
+        if (block.voltage != ABSENT)
+            std::copy_n(voltage + block.start, block.size, signals + block.voltage);
+        if (block.adaptation != ABSENT)
+            std::copy_n(adaptation + block.start, block.size, signals + block.adaptation);
     }
 };
 

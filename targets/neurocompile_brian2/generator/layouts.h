@@ -3,6 +3,10 @@
 
 #include <cstdint>
 
+// Begins the work that `each` and `sums` hand out. It takes a copy of its kernel, which therefore
+// holds only numbers and pointers to arrays.
+#define WORK [*this] ON_DEVICE
+
 namespace nc {
 
 using Index = std::int64_t;
@@ -11,14 +15,7 @@ constexpr Index ABSENT = -1;
 // Blocks are padded to whole tiles of neurons, so that their loops have no remainder.
 constexpr Index TILE = 16;
 
-// Where weights that learn lie in the signals, row by row, with what they read and give.
-struct Matrix {
-    Index rows, columns, x, y, weights;
-};
-
-// Where a rule's ports lie. `post` is its second port, whatever its name.
-struct Ports {
-    Index gate, memory, pre, post, threshold;
-};
+// In a block of a GPU, and so the most lanes that a sum has.
+constexpr int THREADS = 256;
 
 }  // namespace nc

@@ -1,68 +1,44 @@
-// Weights that learn. They lie in the signals row by row, as does all that teaches them.
+// Weights that learn, a row at a time.
 
 namespace nc {
 
-inline void relax(double* into, double kept, double factor, const double* values, Index length) {
-#pragma omp simd
-    for (Index i = 0; i < length; i++) into[i] = kept * into[i] + factor * values[i];
+// row[i] = change(row[i], values[i]), which is given single numbers or vectors of them.
+// A store across two cache lines is slow, so the loop starts where the row is aligned. The ends,
+// which overlap it, are worked out before it and stored after it.
+template <class Change>
+inline void rewrite(double* row, const double* values, Index length, Change change) {
+    if (length < DOUBLES) {
+        for (Index i = 0; i < length; i++) row[i] = change(row[i], values[i]);
+        return;
+    }
+    const auto changed = [&](Index i) {
+        return change(*(Doubles*)(row + i), *(const Doubles*)(values + i));
+    };
+    const Index last = length - DOUBLES;
+    const Doubles head = changed(0), tail = changed(last);
+    for (Index i = -std::uintptr_t(row) % VECTOR_BYTES / sizeof(double); i < last; i += DOUBLES)
+        *(Doubles*)(row + i) = changed(i);
+    *(Doubles*)row = head, *(Doubles*)(row + last) = tail;
 }
 
-// y = W x
-struct Plastic : Stage {
-    const Matrix matrix = *array<Matrix>("matrix");
-
+struct Plastic : Weighted {
     void run() {
-        const auto [rows, columns, x, y, weights] = matrix;
         for (Index row = 0; row < rows; row++)
-            signals[y + row] = long_dot(signals + weights + row * columns, signals + x, columns);
+            y[row] = long_dot(weights + row * columns, x, columns);
     }
 };
 
-// One rule's change to a matrix.
-struct Lesson : Stage {
-    const Matrix matrix = *array<Matrix>("matrix");
-    const Ports ports = *array<Ports>("ports");
-    const double* constants = array<double>("constants");
-    const Index rows = matrix.rows, columns = matrix.columns;
-    const double &gate = signals[ports.gate], *pre = signals + ports.pre;
-    const double* post = signals + ports.post;
-    double* memory = signals + ports.memory;
-
-    double* weights(Index row) { return signals + matrix.weights + row * columns; }
-
-    template <class Change>
-    void by_row(Change change) {
-        for (Index row = 0; row < rows; row++)
-            if (const double step = gate * constants[0] * post[row]) change(row, step);
-    }
-};
-
-struct PES : Lesson {
+template <class Rule>
+struct Local : Lesson {
     void run() {
-        by_row([&](Index row, double step) { add_scaled(weights(row), -step, pre, columns); });
-    }
-};
-
-struct BCM : Lesson {
-    void run() {
-        by_row([&](Index row, double step) {
-            const double excess = post[row] - signals[ports.threshold + row];
-            add_scaled(weights(row), step * excess, pre, columns);
-        });
-    }
-};
-
-struct Oja : Lesson {
-    void run() {
-        by_row([&](Index row, double step) {
-            relax(weights(row), 1 - step * constants[1] * post[row], step, pre, columns);
-        });
-    }
-};
-
-struct Voja : Lesson {
-    void run() {
-        by_row([&](Index row, double step) { relax(weights(row), 1 - step, step, pre, columns); });
+        for (Index row = 0; row < rows; row++) {
+            const Rule rule{row_at(row)};
+            double* own = weights + row * columns;
+            if (const double factor = rule.factor())
+                rewrite(own, pre, columns, [&](auto w, auto activity) {
+                    return w + factor * rule.term(w, activity);
+                });
+        }
     }
 };
 
@@ -72,11 +48,14 @@ struct RLS : Lesson {
 
     void run() {
         for (Index i = 0; i < columns; i++) gain[i] = long_dot(pre, memory + i * columns, columns);
-        const double share = gate / (1 + gate * long_dot(pre, gain, columns));
-        for (Index i = 0; i < columns; i++)
-            add_scaled(memory + i * columns, -share * gain[i], gain, columns);
-        for (Index row = 0; row < rows; row++)
-            add_scaled(weights(row), -share * post[row], gain, columns);
+        const double share = *gate / (1 + *gate * long_dot(pre, gain, columns));
+        // Last row first, while it is still in the fastest cache.
+        for (Index i = columns; i--;) take_gain(memory + i * columns, share * gain[i]);
+        for (Index i = 0; i < rows; i++) take_gain(weights + i * columns, share * post[i]);
+    }
+
+    void take_gain(double* row, double factor) const {
+        rewrite(row, gain, columns, [=](auto entry, auto own) { return entry - factor * own; });
     }
 };
 
@@ -94,11 +73,10 @@ struct LegendrePredictor : Lesson {
         for (Index row = 0; row < rows; row++) {
             double* own = memory + row * order;
             for (Index i = 0; i < order; i++)
-                fresh[i] = dot(own, advance + i * order, order)
-                           + take_in[i] * signals[matrix.y + row];
+                fresh[i] = dot(own, advance + i * order, order) + take_in[i] * y[row];
             std::copy_n(fresh, order, own);
         }
-        const double step = gate * constants[0];
+        const double step = *gate * constants[0];
         const Index taught = step ? rows / order : 0;
         for (Index i = 0; i < taught * square; i++) {
             const Index dimension = i / square, entry = i % square;
@@ -115,7 +93,7 @@ struct LegendrePredictor : Lesson {
             for (Index i = 0; i < order; i++)
                 std::copy_n(fresh + i * STRETCH, width, past + i * columns + first);
             for (Index dimension = 0; dimension < taught; dimension++) {
-                const Rows own{weights(dimension * order) + first, columns};
+                const Rows own{weights + dimension * order * columns + first, columns};
                 add_product(own, changes + dimension * square, {fresh, STRETCH}, width);
             }
         }

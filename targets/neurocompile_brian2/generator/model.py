@@ -21,11 +21,11 @@ def circuit_model(structure: dict[str, Any]) -> Served:
     groups, work = [signals], []
     for stage in structure["stages"]:
         name = stage["name"]
-        if "kernel" in stage:
+        if "equations" in stage:
+            neurons = b2.NeuronGroup(stage["size"], stage["equations"], clock=clock, name=name)
+            groups.append(neurons)
+            # unit.py knows it by this name, and puts the encoders and decoders around it.
+            work.append(neurons.run_regularly(stage["step"], name=f"{name}_step"))
+        else:
             work.append(call(stage["kernel"], name, signals))
-            continue
-        neurons = b2.NeuronGroup(stage["size"], stage["equations"], clock=clock, name=name)
-        step = neurons.run_regularly(stage["step"], name=f"{name}_step")
-        work += [call("Encode", name, signals), step, call("Decode", name, signals)]
-        groups.append(neurons)
     return Served(in_order(groups, work), groups, "nc::serve_rows(network, steps);")

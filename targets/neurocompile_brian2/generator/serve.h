@@ -30,6 +30,10 @@ struct Array {
     }
 };
 
+inline double* numbers(Index count) {
+    return static_cast<double*>(allocate(count * sizeof(double)));
+}
+
 // Brian2's variables, and the tables of the kernels, which come into being when first written.
 std::map<std::string, Array> arrays;
 

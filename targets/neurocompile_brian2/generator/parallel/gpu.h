@@ -1,11 +1,9 @@
 // Arrays that lie on the GPU, and the two shapes of work that all parallel kernels take.
-// in_turn.h does the same work on the CPU. No sum uses atomics, so a run repeats exactly.
+// cpu.h does the same work on the CPU. No sum uses atomics, so a run repeats exactly.
 
 #define ON_DEVICE __device__
 
 namespace nc {
-
-constexpr int THREADS = 256;  // in a block, and so the most lanes that a sum has
 
 inline void* allocate(std::size_t bytes) {
     void* data;

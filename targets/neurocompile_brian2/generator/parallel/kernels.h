@@ -1,7 +1,4 @@
 // The wiring of the model as parallel work. parallel_tables.py lays out the arrays that drive it.
-// Work takes a copy of its kernel, which therefore holds only numbers and pointers to arrays.
-
-#define WORK [*this] ON_DEVICE
 
 namespace nc {
 
@@ -11,40 +8,6 @@ inline int lanes_for(Index terms) {
     while (lanes < THREADS && 8 * lanes <= terms) lanes *= 2;
     return lanes;
 }
-
-inline double* numbers(Index count) {
-    return static_cast<double*>(allocate(count * sizeof(double)));
-}
-
-struct Inputs : Placed {
-    const double* row = nullptr;
-
-    void run() {
-        row = next_input, next_input += count;
-        each(count, WORK(Index i) { signals[places[i]] = row[i]; });
-    }
-};
-
-struct Record : Placed {
-    double* row = nullptr;
-
-    void run() {
-        row = next_output, next_output += count;
-        each(count, WORK(Index i) { row[i] = signals[places[i]]; });
-    }
-};
-
-struct Calls : Placed {
-    const Index* reads = array<Index>("reads");
-    const Index read_count = length<Index>("reads");
-    double *asked = numbers(read_count), *answers = numbers(count);
-
-    void run() {
-        each(read_count, WORK(Index i) { asked[i] = signals[reads[i]]; });
-        ask_host(asked, read_count, answers, count);
-        each(count, WORK(Index i) { signals[places[i]] = answers[i]; });
-    }
-};
 
 // If no row reads another's result, as with low-pass filters, it works in place.
 struct Linear : Placed {
@@ -68,22 +31,36 @@ struct Linear : Placed {
     }
 };
 
-// A fused group, a tile of neurons at a time. A port gives the signal of the tile's first neuron.
-struct Tiles : Stage {
+// A fused group, around the step that Brian2 wrote for it.
+struct Neurons : Stage {
+    // A port gives the signal of the tile's first neuron.
     struct Tile {
         Index size, encoders_at, reads_at, reads, current, spikes, voltage, adaptation;
     };
+    struct Output {
+        Index place, decoders_at, start, size;
+    };
     const Tile* tiles = array<Tile>("tiles");
-    const Index neurons = TILE * length<Tile>("tiles");
-};
-
-// drive = encoders . signals + injected current. Neighbours read neighbouring encoders.
-struct Encode : Tiles {
+    const Output* outputs = array<Output>("outputs");
+    const Index neurons = TILE * length<Tile>("tiles"), output_count = length<Output>("outputs");
     const Index* reads = array<Index>("reads");
-    const real* encoders = array<real>("encoders");
+    const int lanes = lanes_for(fetch<Index>("terms"));
+    const bool has_ports = fetch<Index>("has_ports");
+    const real *encoders = array<real>("encoders"), *decoders = array<real>("decoders");
+    const real *voltage = array<real>("v"), *adaptation = array<real>("adaptation");
+    const real* spikes = array<real>("spikes");
     real* drive = array<real>("drive");
 
+    template <void step()>
     void run() {
+        encode();
+        step();
+        decode();
+        if (has_ports) expose();
+    }
+
+    // drive = encoders . signals + injected current. Neighbours read neighbouring encoders.
+    void encode() {
         each(neurons, WORK(Index neuron) {
             const Tile& tile = tiles[neuron / TILE];
             const Index i = neuron % TILE;
@@ -96,21 +73,9 @@ struct Encode : Tiles {
             drive[neuron] = sum;
         });
     }
-};
 
-// signals = decoders . spikes. Decoders lie output by output, and only a spike loads one.
-struct Decode : Tiles {
-    struct Output {
-        Index place, decoders_at, start, size;
-    };
-    const Output* outputs = array<Output>("outputs");
-    const Index count = length<Output>("outputs");
-    const int lanes = lanes_for(fetch<Index>("terms"));
-    const bool has_ports = fetch<Index>("has_ports");
-    const real *decoders = array<real>("decoders"), *spikes = array<real>("spikes");
-    const real *voltage = array<real>("v"), *adaptation = array<real>("adaptation");
-
-    void run() {
+    // signals = decoders . spikes. Decoders lie output by output, and only a spike loads one.
+    void decode() {
         const auto part = WORK(Index index, int lane) {
             const Output output = outputs[index];
             real sum = 0;
@@ -119,8 +84,13 @@ struct Decode : Tiles {
                     sum += fired * decoders[output.decoders_at + i];
             return double(sum);
         };
-        sums(count, lanes, part, WORK(Index i, double sum) { signals[outputs[i].place] = sum; });
-        each(neurons * has_ports, WORK(Index neuron) {
+        const auto store = WORK(Index index, double sum) { signals[outputs[index].place] = sum; };
+        sums(output_count, lanes, part, store);
+    }
+
+    // Copies to the signals what the circuit uses of the neurons' own variables.
+    void expose() {
+        each(neurons, WORK(Index neuron) {
             const Tile& tile = tiles[neuron / TILE];
             const Index i = neuron % TILE;
             if (i >= tile.size) return;

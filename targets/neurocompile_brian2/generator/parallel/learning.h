@@ -2,94 +2,46 @@
 
 namespace nc {
 
-struct Weighted : Stage {
-    const Matrix matrix = fetch<Matrix>("matrix");
-    const Index rows = matrix.rows, columns = matrix.columns;
+// product = matrix @ vector
+inline void multiply(
+    double* product, const double* matrix, const double* vector, Index rows, Index columns) {
     const int lanes = lanes_for(columns);
-    double* weights = signals + matrix.weights;
-
-    // One lane's part of a product of two rows.
-    ON_DEVICE double part(const double* left, const double* right, int lane) const {
+    const auto part = [=] ON_DEVICE(Index row, int lane) {
         double sum = 0;
-        for (Index i = lane; i < columns; i += lanes) sum += left[i] * right[i];
+        for (Index i = lane; i < columns; i += lanes) sum += matrix[row * columns + i] * vector[i];
         return sum;
-    }
-};
+    };
+    sums(rows, lanes, part, [=] ON_DEVICE(Index row, double sum) { product[row] = sum; });
+}
 
-// y = W x
 struct Plastic : Weighted {
-    void run() {
-        sums(
-            rows, lanes,
-            WORK(Index row, int lane) {
-                return part(weights + row * columns, signals + matrix.x, lane);
-            },
-            WORK(Index row, double sum) { signals[matrix.y + row] = sum; });
-    }
+    void run() { multiply(y, weights, x, rows, columns); }
 };
 
-struct Lesson : Weighted {
-    const Ports ports = fetch<Ports>("ports");
-    const double* constants = array<double>("constants");
-    const double *gate = signals + ports.gate, *pre = signals + ports.pre;
-    const double* post = signals + ports.post;
-    double* memory = signals + ports.memory;
-
-    ON_DEVICE double step(Index weight) const {
-        return *gate * constants[0] * post[weight / columns];
-    }
-};
-
-struct PES : Lesson {
-    void run() {
-        each(rows * columns, WORK(Index i) { weights[i] -= step(i) * pre[i % columns]; });
-    }
-};
-
-struct BCM : Lesson {
+template <class Rule>
+struct Local : Lesson {
     void run() {
         each(rows * columns, WORK(Index i) {
-            const double excess = post[i / columns] - signals[ports.threshold + i / columns];
-            weights[i] += step(i) * excess * pre[i % columns];
-        });
-    }
-};
-
-struct Oja : Lesson {
-    void run() {
-        each(rows * columns, WORK(Index i) {
-            const double kept = 1 - step(i) * constants[1] * post[i / columns];
-            weights[i] = kept * weights[i] + step(i) * pre[i % columns];
-        });
-    }
-};
-
-struct Voja : Lesson {
-    void run() {
-        each(rows * columns, WORK(Index i) {
-            weights[i] = (1 - step(i)) * weights[i] + step(i) * pre[i % columns];
+            const Rule rule{row_at(i / columns)};
+            weights[i] += rule.factor() * rule.term(weights[i], pre[i % columns]);
         });
     }
 };
 
 // The memory holds P, and then P pre.
 struct RLS : Lesson {
-    double *gain = memory + columns * columns, *share = numbers(1);
+    double *gain = memory + columns * columns, *norm = numbers(1);
 
     void run() {
-        sums(
-            columns, lanes,
-            WORK(Index i, int lane) { return part(pre, memory + i * columns, lane); },
-            WORK(Index i, double sum) { gain[i] = sum; });
-        sums(
-            1, lanes, WORK(Index, int lane) { return part(pre, gain, lane); },
-            WORK(Index, double sum) { *share = *gate / (1 + *gate * sum); });
+        multiply(gain, memory, pre, columns, columns);
+        multiply(norm, gain, pre, 1, columns);
         each((columns + rows) * columns, WORK(Index i) {
             const Index row = i / columns;
+            const double share = *gate / (1 + *gate * *norm);
             if (row < columns)
-                memory[i] -= *share * gain[row] * gain[i % columns];
+                memory[i] -= share * gain[row] * gain[i % columns];
             else
-                weights[i - columns * columns] -= *share * post[row - columns] * gain[i % columns];
+                weights[i - columns * columns] -= share * post[row - columns] * gain[i % columns];
         });
     }
 };
@@ -108,7 +60,7 @@ struct LegendrePredictor : Lesson {
             const bool is_past = i >= predictions;
             const Index degree = is_past ? (i - predictions) / columns : i % order;
             const Index entry = is_past ? (i - predictions) % columns : i / order;
-            double sum = take_in[degree] * (is_past ? pre[entry] : signals[matrix.y + entry]);
+            double sum = take_in[degree] * (is_past ? pre[entry] : y[entry]);
             for (Index j = 0; j < order; j++) {
                 const double old = is_past ? past[j * columns + entry] : memory[entry * order + j];
                 sum += advance[degree * order + j] * old;
