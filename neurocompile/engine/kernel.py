@@ -11,16 +11,18 @@ from neurocompile.engine.linear import Linear, commit, run_bands, run_events, ru
 from neurocompile.engine.netlist import ABSENT
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.learning import step_rule
-from neurocompile.maths.neurons import encode, step_neurons
+from neurocompile.maths.neurons import encode_some, step_neurons
 from neurocompile.maths.vectors import copy, dot, inlined, reordering
 
 # An instruction is a row (kind, first, last), with the rows, blocks or the like to work on.
-READ_INPUTS, ROWS, BANDS, EVENTS, COMMIT, NEURONS, RECORD, PLASTIC, LEARN, MEET = range(10)
+READ_INPUTS, ROWS, BANDS, EVENTS, COMMIT, NEURONS, ADD_UP, RECORD, PLASTIC, LEARN, MEET = range(11)
 
 # The fields of `netlist.Block`. Its reads and writes lie at `places_at`, one after the other.
+# A large block comes in pieces, for threads to share. Each but the first leaves what it decodes
+# at `partial_at`, to be added up.
 BLOCK_FIELDS = (
     *("start", "stop", "encoders_at", "decoders_at", "current", "spikes", "voltage"),
-    *("adaptation", "model", "places_at", "reads", "writes"),
+    *("adaptation", "model", "places_at", "reads", "writes", "stride", "partial_at"),
 )
 BLOCK = np.dtype([(name, np.int64) for name in BLOCK_FIELDS])
 
@@ -42,6 +44,7 @@ class Neurons(NamedTuple):
     voltage: Array
     hold: Array
     adaptation: Array
+    partials: Array
     scratch: Array
     fired: NDArray[np.uint32]
 
@@ -89,7 +92,8 @@ def run_block(neurons: Neurons, index: int, signals: Array) -> None:
 
     for i in range(block.reads):
         value[i] = signals[neurons.places[block.places_at + i]]
-    encode(neurons.bias[start:stop], neurons.encoders[block.encoders_at :], value, current)
+    encoders = neurons.encoders[block.encoders_at :]
+    encode_some(neurons.bias[start:stop], encoders, block.stride, value, current)
     if block.current != ABSENT:
         injected = signals[block.current :]
         for i in range(size):
@@ -100,14 +104,26 @@ def run_block(neurons: Neurons, index: int, signals: Array) -> None:
 
     if block.writes:
         decode(spikes, neurons.decoders[block.decoders_at :], neurons.fired, decoded)
-    for i in range(block.writes):
-        signals[neurons.places[block.places_at + block.reads + i]] = decoded[i]
+    if block.partial_at != ABSENT:
+        copy(decoded, neurons.partials[block.partial_at :])
+    else:
+        for i in range(block.writes):
+            signals[neurons.places[block.places_at + block.reads + i]] = decoded[i]
     if block.spikes != ABSENT:
         copy(spikes, signals[block.spikes :])
     if block.voltage != ABSENT:
         copy(voltage, signals[block.voltage :])
     if block.adaptation != ABSENT:
         copy(adaptation, signals[block.adaptation :])
+
+
+@inlined
+def add_up(neurons: Neurons, first: int, last: int, signals: Array) -> None:
+    for index in range(first, last):
+        block = neurons.blocks[index]
+        writes = neurons.places[block.places_at + block.reads :]
+        for i in range(block.writes if block.partial_at != ABSENT else 0):
+            signals[writes[i]] += neurons.partials[block.partial_at + i]
 
 
 @inlined
@@ -167,6 +183,8 @@ def run(
             elif kind == NEURONS:
                 for block in range(first, last):
                     run_block(neurons, block, signals)
+            elif kind == ADD_UP:
+                add_up(neurons, first, last, signals)
             elif kind == PLASTIC:
                 run_plastic(plasticity.entries[first], signals)
             elif kind == LEARN:

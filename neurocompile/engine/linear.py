@@ -3,6 +3,7 @@
 Bands and rows write `results`, events add to them, and a commit copies them to the signals.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from neurocompile.maths.vectors import add_scaled, dot, inlined
 LONG = 16
 # A spike that reaches this many rows is sent to them, rather than looked up by each.
 WIDE_FAN = 4
+FIRING_SHARE = 0.05  # of neurons in a step, as far as sharing the work goes
+# In multiplications: less work than this is not worth a meeting of threads.
+LEAST_SHARED = 5000
 
 
 class Linear(NamedTuple):
@@ -80,8 +84,10 @@ def commit(linear: Linear, first: int, last: int, signals: Array) -> None:
 class LinearTables:
     """Gathers the tables, stage by stage."""
 
-    def __init__(self, is_spike: NDArray[np.bool_]) -> None:
-        self._is_spike = is_spike
+    def __init__(self, is_spike: NDArray[np.bool_], threads: int = 1) -> None:
+        self._is_spike, self._threads = is_spike, threads
+        # By a stage's first event, the bounds of each thread's. Their rows do not overlap.
+        self.event_cuts: dict[int, list[int]] = {}
         self._tables = {"rows": [np.zeros((0, 4))], "bands": [np.zeros((0, 4))]}
         self._tables["events"] = [np.zeros((0, 3))]
         self._columns: list[Indices] = [np.zeros(0, int)]
@@ -121,9 +127,16 @@ class LinearTables:
         )
         if not is_sent.any():
             return matrix
-        sent = matrix[:, is_sent].tocsc().sorted_indices()
-        ends = self._store(start + sent.indices, sent.data) + sent.indptr.astype(np.int64)
-        self._append("events", np.flatnonzero(is_sent), ends[:-1], ends[1:])
+        sent, cuts = matrix[:, is_sent], [self._counts["events"]]
+        for first, last in pairwise(even_cuts(np.diff(sent.indptr) * FIRING_SHARE, self._threads)):
+            part = sent[first:last].tocsc().sorted_indices()
+            ends = self._store(start + first + part.indices, part.data) + part.indptr.astype(
+                np.int64
+            )
+            fields = np.flatnonzero(is_sent), ends[:-1], ends[1:]
+            self._append("events", *(field[np.diff(ends) > 0] for field in fields))
+            cuts.append(self._counts["events"])
+        self.event_cuts[cuts[0]] = cuts
         matrix.data[is_sent[matrix.indices]] = 0
         matrix.eliminate_zeros()
         return matrix
@@ -153,6 +166,16 @@ class LinearTables:
     def _append(self, table: str, *fields: Indices | list[int]) -> None:
         self._tables[table].append(np.column_stack(fields))
         self._counts[table] += len(fields[0])
+
+
+def even_cuts(work: Array | Indices, threads: int) -> Indices:
+    """The bounds of each thread's items, or of them all if they are not worth sharing."""
+    done = np.concatenate([[0], np.cumsum(work)])
+    if threads == 1 or len(work) == 1 or done[-1] < LEAST_SHARED:
+        return np.array([0, len(work)])
+    middles = (done[:-1] + done[1:]) / 2
+    inner = np.searchsorted(middles, np.linspace(0, done[-1], threads + 1)[1:-1])
+    return np.array([0, *inner, len(work)])
 
 
 def bands_of(matrix: csr_array) -> list[tuple[int, int]]:

@@ -1,6 +1,5 @@
 """Lays a netlist out as the kernel's tables and instructions."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +9,8 @@ from numpy.typing import NDArray
 from neurocompile.engine import kernel
 from neurocompile.engine.linear import Linear, LinearTables
 from neurocompile.engine.netlist import (
+    ABSENT,
+    Block,
     CallStage,
     LinearStage,
     Netlist,
@@ -17,12 +18,11 @@ from neurocompile.engine.netlist import (
     PlasticStage,
 )
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile.maths.neurons import MOST_CONSTANTS
 
 PER_NEURON = ("bias", "voltage", "hold", "adaptation", "encoders", "decoders")
-# In multiplications: less work than this is not worth a meeting of threads.
-LEAST_SHARED = 20_000
-NEURON_WORK = 6
+# The fields of a block that move on by one with each neuron.
+BY_NEURON = ("start", "encoders_at", "current", "spikes", "voltage", "adaptation")
+LARGEST_PIECE = 1280  # neurons
 
 Instruction = tuple[int, int, int]
 
@@ -35,13 +35,14 @@ class Packed(NamedTuple):
     constants: Array
     # A step's instructions, cut wherever Python has to be called.
     stretches: list[tuple[Indices, CallStage | None]]
+    event_cuts: dict[int, list[int]]
 
 
-def pack(netlist: Netlist) -> Packed:
-    tables = LinearTables(netlist.is_spike)
+def pack(netlist: Netlist, threads: int) -> Packed:
+    tables = LinearTables(netlist.is_spike, threads)
     stretches: list[tuple[Indices, CallStage | None]] = []
     pending: list[Instruction] = [(kernel.READ_INPUTS, 0, len(netlist.inputs))]
-    block_count, entry = 0, len(netlist.lessons)
+    piece_count, entry = 0, len(netlist.lessons)
     for stage in (*netlist.stages, netlist.carry):
         if stage is netlist.carry:
             pending.append((kernel.RECORD, 0, len(netlist.probes)))
@@ -51,15 +52,24 @@ def pack(netlist: Netlist) -> Packed:
             pending += [(kernel.ROWS, *parts["rows"]), (kernel.BANDS, *parts["bands"])]
             pending += [(kernel.EVENTS, *parts["events"]), (kernel.COMMIT, stage.start, stage.stop)]
         elif isinstance(stage, NeuronStage):
-            pending.append((kernel.NEURONS, block_count, block_count + len(stage.blocks)))
-            block_count += len(stage.blocks)
+            pieces = sum(len(piece_bounds(block)) - 1 for block in stage.blocks)
+            own = piece_count, (piece_count := piece_count + pieces)
+            pending.append((kernel.NEURONS, *own))
+            if pieces > len(stage.blocks):
+                pending.append((kernel.ADD_UP, *own))
         elif isinstance(stage, PlasticStage):
             pending.append((kernel.PLASTIC, entry, entry := entry + 1))
         else:
             stretches.append((as_table(pending), stage))
             pending = []
     stretches.append((as_table(pending), None))
-    return Packed(tables.packed(), pack_plasticity(netlist), *pack_blocks(netlist), stretches)
+    return Packed(
+        tables.packed(),
+        pack_plasticity(netlist),
+        *pack_blocks(netlist),
+        stretches,
+        tables.event_cuts,
+    )
 
 
 def as_table(instructions: list[Instruction]) -> Indices:
@@ -69,18 +79,35 @@ def as_table(instructions: list[Instruction]) -> Indices:
 
 
 def pack_blocks(netlist: Netlist) -> tuple[NDArray[Any], Indices, Array]:
-    blocks = netlist.blocks
-    rules = {neuron: neuron.step_rule(netlist.dt) for neuron in {b.neuron for b in blocks}}
-    rows, constants = [], np.zeros((len(blocks), MOST_CONSTANTS))
+    """The entry of each piece of each block, the places that they use, and their constants."""
+    rules = {neuron: neuron.step_rule(netlist.dt) for neuron in {b.neuron for b in netlist.blocks}}
+    width = max((len(constants) for _, constants in rules.values()), default=1)
+    entries, constants, partials = [], [], 0
     places: list[int] = []
-    for index, block in enumerate(blocks):
+    for block in netlist.blocks:
         model, own = rules[block.neuron]
-        constants[index, : len(own)] = own
-        counts = {"reads": len(block.reads), "writes": len(block.writes)}
-        fields = vars(block) | counts | {"model": model, "places_at": len(places)}
-        rows.append(tuple(fields[name] for name in kernel.BLOCK_FIELDS))
+        counts = {"reads": len(block.reads), "writes": len(block.writes), "stride": block.size}
+        whole = vars(block) | counts | {"model": model, "places_at": len(places)}
         places += block.reads.tolist() + block.writes.tolist()
-    return np.array(rows, kernel.BLOCK), np.array(places, np.int64), constants
+        for first, last in pairwise(piece_bounds(block)):
+            piece = whole | {
+                "stop": block.start + last,
+                "partial_at": partials if first else ABSENT,
+            }
+            if first:
+                piece |= {name: whole[name] + first for name in BY_NEURON if whole[name] != ABSENT}
+                piece["decoders_at"] += first * len(block.writes)
+                partials += len(block.writes)
+            entries.append(tuple(piece[name] for name in kernel.BLOCK_FIELDS))
+            constants.append([*own, *[0.0] * (width - len(own))])
+    table = np.array(constants, float).reshape(-1, width)
+    return np.array(entries, kernel.BLOCK), np.array(places, np.int64), table
+
+
+def piece_bounds(block: Block) -> list[int]:
+    """They are the same for any number of threads, and so are the sums of what is decoded."""
+    count = 2 * -(-block.size // (2 * LARGEST_PIECE)) if block.size > LARGEST_PIECE else 1
+    return [*(block.size * index // count // 16 * 16 for index in range(count)), block.size]
 
 
 def fresh_neurons(netlist: Netlist, packed: Packed, float_type: type) -> kernel.Neurons:
@@ -93,6 +120,7 @@ def fresh_neurons(netlist: Netlist, packed: Packed, float_type: type) -> kernel.
         places=packed.places,
         constants=packed.constants.astype(float_type),
         **{name: getattr(netlist, name).astype(float_type) for name in PER_NEURON},
+        partials=np.empty(blocks["writes"].sum(), float_type),
         scratch=np.empty((3, widest), float_type),
         fired=np.empty(widest, np.uint32),
     )
@@ -117,45 +145,3 @@ def pack_plasticity(netlist: Netlist) -> kernel.Plasticity:
             entry[field] = start
         constants.append(rule.constants(netlist.dt, *shape))
     return kernel.Plasticity(entries, np.concatenate(constants))
-
-
-def shared_out(packed: Packed, threads: int) -> list[Indices]:
-    """Each thread's instructions. Every sum keeps its order, and so results stay the same."""
-    instructions = packed.stretches[0][0]
-    plans = list(plans_of(instructions, packed, threads))
-    is_shared = [len(plan) > 1 for plan in plans]
-    if len(packed.stretches) > 1 or not any(is_shared):
-        return [instructions]
-    shares: list[list[Instruction]] = [[] for _ in range(threads)]
-    for plan, meets, next_meets in zip(plans, is_shared, [*is_shared[1:], False], strict=True):
-        for share, instruction in zip(shares, plan, strict=False):
-            share.append(instruction)
-        if meets or next_meets:
-            for share in shares:
-                share.append((kernel.MEET, 0, threads))
-    for share in shares:
-        share[:0] = [(kernel.MEET, 0, threads)] * is_shared[0]
-    return [as_table(share) for share in shares]
-
-
-def plans_of(instructions: Indices, packed: Packed, threads: int) -> Iterator[list[Instruction]]:
-    """Each instruction whole, or as a part for every thread."""
-    blocks, rows, bands = packed.blocks, packed.linear.rows, packed.linear.bands
-    per_neuron = NEURON_WORK + blocks["reads"] + blocks["writes"]
-    work = {
-        kernel.NEURONS: (blocks["stop"] - blocks["start"]) * per_neuron,
-        kernel.ROWS: rows[:, 3] - rows[:, 1] + NEURON_WORK,
-        kernel.BANDS: bands[:, 1] * (bands[:, 3] + 1),
-    }
-    for kind, first, last in instructions.tolist():
-        cuts = first + even_cuts(work[kind][first:last], threads) if kind in work else (first, last)
-        yield [(kind, int(start), int(stop)) for start, stop in pairwise(cuts)]
-
-
-def even_cuts(work: Indices, threads: int) -> Indices:
-    """The bounds of each thread's items, or of them all if they are not worth sharing."""
-    done = np.cumsum([0, *work])
-    if threads == 1 or len(work) == 1 or done[-1] < LEAST_SHARED:
-        return np.array([0, len(work)])
-    middles = (done[:-1] + done[1:]) / 2
-    return np.searchsorted(middles, np.linspace(0, done[-1], threads + 1))

@@ -10,8 +10,9 @@ from numba import typeof
 
 from neurocompile.engine import calls, kernel
 from neurocompile.engine.netlist import NamedArrays, Netlist, columns_of
-from neurocompile.engine.packing import PER_NEURON, Packed, fresh_neurons, pack, shared_out
+from neurocompile.engine.packing import PER_NEURON, Packed, fresh_neurons, pack
 from neurocompile.engine.schedule import schedule
+from neurocompile.engine.sharing import shared_out
 from neurocompile.errors import TargetError
 from neurocompile.ir.graph import Graph
 from neurocompile.maths.arrays import Array, Indices
@@ -58,7 +59,7 @@ class ReferenceExecutable:
 
     @cached_property
     def packed(self) -> Packed:
-        return pack(self.netlist)
+        return pack(self.netlist, self.threads)
 
     def start(self) -> "ReferenceDevice":
         return ReferenceDevice(self.netlist, self.packed, self.float_type, self.threads)

@@ -244,6 +244,12 @@ def space_evenly(voltage: Array, spikes: Array) -> None:
 @inlined
 def encode(bias: Array, encoders: Array, value: Array, current: Array) -> None:
     """current = bias + value @ encoders, for flat encoders of shape (dimensions, neurons)."""
+    encode_some(bias, encoders, len(current), value, current)
+
+
+@inlined
+def encode_some(bias: Array, encoders: Array, stride: int, value: Array, current: Array) -> None:
+    """The same for only some neurons, whose encoders lie `stride` apart for each dimension."""
     size, x = len(current), value[0]
     for i in range(size):
         current[i] = bias[i] + encoders[i] * x
@@ -251,15 +257,15 @@ def encode(bias: Array, encoders: Array, value: Array, current: Array) -> None:
     in_threes = len(value) - (len(value) - 1) % 3
     for first in range(1, in_threes, 3):
         a, b, c = (
-            encoders[first * size :],
-            encoders[(first + 1) * size :],
-            encoders[(first + 2) * size :],
+            encoders[first * stride :],
+            encoders[(first + 1) * stride :],
+            encoders[(first + 2) * stride :],
         )
         x, y, z = value[first], value[first + 1], value[first + 2]
         for i in range(size):
             current[i] += a[i] * x + b[i] * y + c[i] * z
     for dimension in range(in_threes, len(value)):
-        a, x = encoders[dimension * size :], value[dimension]
+        a, x = encoders[dimension * stride :], value[dimension]
         for i in range(size):
             current[i] += a[i] * x
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neurocompile as nc
+from neurocompile.engine import kernel, packing
 
 
 def mixed_matrix(rng, rows, columns):
@@ -50,6 +51,30 @@ def test_threads_change_nothing(threads):
         assert len(stepper.device._shares) == threads
     for name in ("b", "spikes"):
         np.testing.assert_array_equal(shared.run(steps=30)[name], alone.run(steps=30)[name])
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_one_large_population_with_full_weights_is_shared_and_still_right(threads, monkeypatch):
+    model, rng = nc.Model(), np.random.default_rng(0)
+    pool = model.population("pool", 3001, 5, radius=1.0, neuron=nc.AdaptiveLIF())
+    after = model.population("after", 90)
+    model.connect(model.input("u", 5, np.full(5, 0.3)), pool)
+    model.connect(model.input("drive", 3001, rng.normal(0, 0.1, 3001)), pool.neurons)
+    model.connect(pool.spikes, after.neurons, transform=rng.normal(0, 0.01, (90, 3001)))
+    probes = {"value": pool, "spikes": pool.spikes, "voltage": pool.voltage, "next": after.spikes}
+    for name, source in probes.items():
+        model.probe(name, source)
+    program = nc.compile(model, fidelity="literal", threads=threads)
+    shared = program.run(steps=40)
+    with program.start() as stepper:
+        kinds = [set(share[:, 0]) for share in stepper.device._shares]
+        assert [own >= {kernel.NEURONS, kernel.EVENTS} for own in kinds] == [True] * len(kinds)
+        assert len(kinds) == threads * (threads > 1)
+    monkeypatch.setattr(packing, "LARGEST_PIECE", 10**6)
+    whole = nc.compile(model, fidelity="literal").run(steps=40)
+    for name in probes:
+        assert whole[name].any()
+        np.testing.assert_allclose(shared[name], whole[name], atol=1e-12)
 
 
 def test_threads_must_be_a_count():
