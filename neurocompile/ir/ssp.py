@@ -1,11 +1,11 @@
-"""The node that turns a point into a Spatial Semantic Pointer."""
+"""The encoder of Spatial Semantic Pointers, and the control of the oscillators that hold them."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from neurocompile.ir.nodes import VALUE
+from neurocompile.ir.nodes import VALUE, Sum
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box
 from neurocompile.maths.ssp import SspSpace
@@ -49,3 +49,14 @@ class SspEncoder(Stateful):
         low, high = extremes(space.frequencies, reached, waves.view(complex))
         box = Box(level + low, level + high)
         return box.with_zero() if self.period > 1 else box
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Control(Sum):
+    """y = x, of about (-1, 1) at most, which one edge brings to the population `steered`.
+
+    The functions of that population add up to something in proportion to y. So the compiler may
+    multiply that edge by any gain, if it divides them by the same.
+    """
+
+    steered: str

@@ -12,6 +12,7 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.verify import verify
 from neurocompile.memory import within_memory
 from neurocompile.passes.add_hops import add_hops
+from neurocompile.passes.amplify_controls import amplify_controls
 from neurocompile.passes.check_neurons import check_neurons
 from neurocompile.passes.check_sizes import check_sizes
 from neurocompile.passes.cluster_dimensions import cluster_dimensions
@@ -51,6 +52,7 @@ SIMPLIFY: list[Pass] = [
     expand_filters,
     linearise_functions,
     observe_blocks,
+    amplify_controls,
     expand_lti,
     fold_sums,
     merge_edges,

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, kron
 from neurocompile.frontends.model import Model
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.require import require, require_count, require_positive
+from neurocompile.ir.ssp import Control
 from neurocompile.ir.values import Origin
 from neurocompile.library import signals
 from neurocompile.library.space.arguments import origin_of, require_carries
@@ -100,11 +101,15 @@ def path_integrator(
     turning, views = group("turning", turners, TURNING_ANGLES, 1 + SWING)
     # An oscillator of frequency zero stands still at any scale.
     fastest = top_speed * np.linalg.norm(space.frequencies, axis=1)
-    swings = SWING * space.frequencies / np.where(fastest > 0, fastest, 1)[:, None]
-    intake = np.repeat(swings, len(TURNING_ANGLES), axis=0)
-    model.connect(velocity, turning, transform=intake, synapse=None)
+    shares = space.frequencies / np.where(fastest > 0, fastest, 1)[:, None]
+    speeds = model._add(
+        Control(name=f"{name} speeds", origin=origin, size=count, steered=turning.name)
+    )
+    model.connect(velocity, speeds, transform=shares, synapse=None)
+    swings = SWING * np.repeat(np.eye(count), len(TURNING_ANGLES), axis=0)
+    model.connect(speeds, turning, transform=swings, synapse=None)
     too_fast = f"its speed is past {HEADROOM} times its top_speed of {top_speed:.3g}.\nRaise that."
-    model.guard(f"{name} speed", velocity, HEADROOM * SWING, too_fast, transform=swings)
+    model.guard(f"{name} speed", speeds, HEADROOM, too_fast)
     across = kron(diagonal(fastest), QUARTER_TURN) @ views.T / (SWING * len(TURNING_ANGLES))
     feed_back(turning, square, csr_array(across))
 
