@@ -57,6 +57,10 @@ def test_training_reaches_as_far_as_a_signal_that_moves_few_states():
     assert error(model) < 0.1
 
 
+def test_training_that_is_far_too_loud_is_turned_down():
+    assert error(driven(SINE, trained(nc.signals.noise(rms=25, period=30)))) < 0.05
+
+
 def test_constant_training_is_refused():
     with pytest.raises(nc.ModelError, match="training signal is constant"):
         nc.compile(driven(SINE, trained(0.8)))

@@ -38,12 +38,13 @@ class Neurons:
 
     @classmethod
     def of(cls, block: Block) -> "Neurons":
-        population, training = block.population, training_of(block)
+        population, (training, notes) = block.population, training_of(block)
         wired, autapse = without_adaptation(block)
         plain = replace(population, tuning=replace(population.tuning, neuron=wired))
         tuning = completed(plain, block.graph.dt, block.context)
         group = drawn_group(block, plain, tuning, training.x)
-        notes = [text] if (text := choices(population, tuning)) else []
+        if chosen := choices(population, tuning):
+            notes.append(chosen)
         return cls(replace(group, neuron=population.tuning.neuron), wired, autapse, training, notes)
 
 

@@ -1,5 +1,7 @@
 """The input that a block is trained on, and the states that it drives the block through."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from neurocompile.errors import InputError, ModelError
@@ -12,15 +14,23 @@ from neurocompile.passes.solve_currents.fit import PART_SIZE
 
 FEWEST_USABLE_STEPS, MOST_GIVEN_STEPS = 1000, 10**6
 LARGEST_STATE = 1e20
+# Training that goes this many times past the state's range would leave every run in the noise.
+TOO_LOUD = 1.5
 
 
-def training_of(block: Block) -> Rehearsal:
-    """On the user's signal if there is one, and else on noise over the range of its state."""
+def training_of(block: Block) -> tuple[Rehearsal, list[str]]:
+    """On the user's signal, or else on noise over the range of its state; and notes on that."""
     A, B, domain, dt = block.A, block.B, block.domain, block.graph.dt
     steps = rehearsal.usual_length(A, min(block.population.neurons, PART_SIZE), dt)
     settling, tuning = block.settling_steps, block.dynamics.tuning
+    notes = []
     if tuning and tuning.training:
         found = rehearsal.played(A, B, given_rows(block, tuning.training, steps), dt, settling)
+        if TOO_LOUD < (excess := excess_of(found, block)) < LARGEST_STATE:
+            found = replace(found, u=found.u / excess, x=found.x / excess)
+            notes.append(
+                f"its training is turned down {excess:.3g} times, to the range of its state"
+            )
         way_out = f"Give it over {(settling + FEWEST_USABLE_STEPS) * dt:.3g} s of a usual input"
     else:
         rng = block.graph.random(f"{block.name} training")
@@ -30,7 +40,16 @@ def training_of(block: Block) -> Rehearsal:
         raise ModelError(
             f"{block.origin}: its training leaves too little to solve from.\n{way_out}."
         )
-    return found
+    return found, notes
+
+
+def excess_of(training: Rehearsal, block: Block) -> float:
+    """How many times further training takes the state than a run can; 0 if nothing bounds a run."""
+    domain = block.domain
+    if domain.is_ball or (domain.is_assumed and block.population.range is None):
+        return 0.0
+    reached = np.quantile(np.abs(training.x).max(axis=1), rehearsal.PEAK_QUANTILE)
+    return float(reached / domain.box.peak.max())
 
 
 def given_rows(block: Block, signal: Signal, usual_steps: int) -> Array:
