@@ -1,7 +1,6 @@
 """Steps an SSP encoder, on the host."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from neurocompile.engine.pieces import Piece
 from neurocompile.engine.process import Arrivals, Process
 from neurocompile.ir.nodes import VALUE
 from neurocompile.ir.ssp import PHASORS, SspEncoder
-from neurocompile.ir.stateful import Stateful
 from neurocompile.maths.ssp.algebra import from_phasors
 
 
@@ -22,6 +20,3 @@ class SspProcess(Process[SspEncoder]):
         if VALUE in self.setting.wanted:
             outputs[VALUE] = from_phasors(phasors, space.size)
         return outputs
-
-
-PROCESSES: dict[type[Stateful], type[Process[Any]]] = {SspEncoder: SspProcess}

@@ -7,9 +7,13 @@ from typer.testing import CliRunner
 import neurocompile as nc
 from neurocompile.cli.commands import app
 from neurocompile.maths import ssp
+from neurocompile.maths.arrays import identity
+from neurocompile.report.tuning import tuning_curves
 
 PLANE = nc.SspSpace.hexagonal([(-1, 1)] * 2, 3, 1, 0.3, scale_range=(0.5, 2))
 PATH = ssp.smooth_path([(-0.9, 0.9)] * 2, 2, 0.5)
+FINE = nc.SspSpace.hexagonal(PLANE.domain, 3, 3, 0.2, scale_range=(0.9, 3))
+SIEVE = np.random.default_rng(0).uniform(-1, 1, (25, 2))
 
 
 def encoding(space=PLANE):
@@ -35,11 +39,12 @@ def test_a_point_outside_the_domain_ends_the_run():
         nc.compile(encoding()[0]).run(0.01, inputs={"x": [1.05, 0]})
 
 
-def test_the_range_of_a_pointer_is_closely_bounded():
+@pytest.mark.parametrize("port", ["value", "phasors"])
+def test_the_range_of_a_pointer_is_closely_bounded(port):
     space = nc.SspSpace.random([(-1, 1)] * 2, 101, 0.4)
-    _, pointer = encoding(space)
-    box = pointer.node.range_through("value", pointer.reader(0.001))
-    entries = space.encode(space.grid(201)).reshape(-1, space.size)
+    places = space.grid(141).reshape(-1, 2)
+    entries = space.encode(places) if port == "value" else space.phasors(places).view(float)
+    box = encoding(space)[1].node.range_through(port, identity(entries.shape[1]))
     for margin in entries.min(axis=0) - box.low, box.high - entries.max(axis=0):
         assert margin.min() > -1e-9 and margin.max() < 0.06
 
@@ -81,6 +86,14 @@ def test_the_ideal_path_integrator_gives_the_present_pointer():
     assert np.linalg.norm(result["out"] - expected, axis=1)[250:].max() < 0.025
 
 
+def test_too_high_a_top_speed_gives_way_to_the_range_of_the_velocity():
+    model = integrating(np.gradient(PATH, 0.001, axis=0) / 4, top_speed=20, neurons=1800)
+    model.probe("turning", "place turning", synapse=0.05)
+    held, ideal = (nc.compile(model, target).run() for target in ("reference", "ideal"))
+    for probe in "out", "turning":
+        assert np.linalg.norm(held[probe] - ideal[probe]) < 0.1 * np.linalg.norm(ideal[probe])
+
+
 def test_too_high_a_speed_ends_the_run_even_after_saving(tmp_path):
     nc.save(integrating([1.0, 0.0], top_speed=0.5), tmp_path / "fast.h5")
     with pytest.raises(nc.RunError, match=r"past 1.5 times its top_speed of 0.5"):
@@ -109,6 +122,24 @@ def test_the_ideal_trajectory_memory_is_the_integral():
     np.testing.assert_allclose(held, expected - expected.mean(), atol=0.002)
 
 
+@pytest.mark.parametrize(
+    ("cells", "role", "points"),
+    [
+        (nc.space.border_cells, "wall", np.linspace((1, -1), (1, 1), 30)),
+        (nc.space.object_vector_cells, "objects", [(0.4, -0.5), (-0.2, 0.4), (-0.6, -0.6)]),
+    ],
+)
+def test_vector_cells_are_silent_far_from_their_things(cells, role, points):
+    model, space = nc.Model(), nc.SspSpace.hexagonal(PLANE.domain, length_scale=0.2)
+    pointer = model.ssp("pointer", model.input("x", 2), space)
+    made = cells(model, "cells", pointer, space, 30, reach=0.4, **{role: points})
+    model.probe("spikes", made.population.spikes)
+    places = space.grid(41).reshape(-1, 2)
+    rates = tuning_curves(nc.compile(model), "cells", space.encode(places))
+    is_far = np.linalg.norm(places[:, None] - points, axis=2).min(axis=1) > 0.7
+    assert not rates[is_far].any() and rates.max(axis=0).min() > 15
+
+
 @pytest.mark.parametrize("share", [0.1, 0.75])
 def test_that_share_of_an_agents_cells_is_active(share):
     with nc.compile(nc.space.state_cells(PLANE, 2000, share)).start() as stepper:
@@ -125,6 +156,12 @@ def test_that_share_of_an_agents_cells_is_active(share):
         (
             lambda m, x, p: nc.space.grid_cells(m, "c", p, nc.SspSpace.random(PLANE.domain, 19), 9),
             "no modules",
+        ),
+        (
+            lambda m, x, p: nc.space.border_cells(
+                m, "c", m.ssp("q", x, FINE), FINE, 9, wall=SIEVE, reach=0.4
+            ),
+            "cannot tell its points from other places",
         ),
         (lambda m, x, p: nc.space.binding(m, "b", p, p), "neurons is 0"),
         (lambda m, x, p: nc.space.binding(m, "b", p, np.ones(3)), "constant has shape"),

@@ -17,10 +17,12 @@ from neurocompile.library.space.arguments import origin_of, require_carries
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.ssp import SspSpace, unbind
 from neurocompile.maths.ssp.algebra import from_phasors, normalised
+from neurocompile.maths.ssp.outline import outline
 
 RATES, INTERCEPTS = (20.0, 40.0), (0.0, 0.4)
-# A pointer of several things has higher side lobes, which these keep under the threshold.
-VECTOR_INTERCEPTS = (0.45, 0.65)
+# Away from its field, a vector cell's input is held to this share, which is under its threshold.
+SIDE_LOBES, VECTOR_INTERCEPTS = 0.35, (0.45, 0.65)
+LONGEST_OUTLINE = 50.0  # Past this, a field is a small difference of large inputs.
 NEAREST = 0.25  # of the reach
 
 
@@ -49,13 +51,11 @@ def grid_cells(
     )
     require(is_hexagonal, origin, "its space has no modules", "Use nc.SspSpace.hexagonal(...)")
     centres = scattered(space, neurons, rng)
-    is_seen = np.arange(len(rows)) // corners == np.arange(neurons)[:, None] % (
-        len(rows) // corners
-    )
+    modules = np.arange(neurons) % (len(rows) // corners)
+    is_seen = np.arange(len(rows)) // corners == modules[:, None]
     encoders = from_phasors(space.phasors(centres) * is_seen, space.size, rest=0.0)
-    return Cells(
-        tuned(model, name, pointer, encoders, np.sqrt(2 * corners / space.size), tuning), centres
-    )
+    peak = np.sqrt(2 * corners / space.size)
+    return Cells(tuned(model, name, pointer, encoders, peak, tuning), centres)
 
 
 def object_vector_cells(
@@ -111,12 +111,14 @@ def vector_cells(
     vectors = lengths * normalised(rng.standard_normal((neurons, space.dimensions)))
     low, high = space.domain.T
     vectors[(anchors - vectors < low) | (anchors - vectors > high)] *= -1
-    things = space.region(places)
-    peak = float(np.median(space.similarity(things, places)))
-    encoders, tuning = (
-        unbind(things, space.shift(vectors)),
-        {"intercepts": VECTOR_INTERCEPTS} | tuning,
-    )
+    things = outline(space, places, reach, SIDE_LOBES)
+    fault = f"an SSP of size {space.size} cannot tell its points from other places"
+    way_out = "Use a larger size, or fewer points"
+    require(things is not None and np.linalg.norm(things) < LONGEST_OUTLINE, origin, fault, way_out)
+    assert things is not None
+    peak = float(np.median(space.similarity(normalised(things), places)))
+    encoders = unbind(things, space.shift(vectors))
+    tuning = {"intercepts": VECTOR_INTERCEPTS} | tuning
     return Cells(tuned(model, name, pointer, encoders, peak, tuning), vectors)
 
 

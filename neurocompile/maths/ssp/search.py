@@ -101,8 +101,15 @@ class Search:
 
 
 def extremes(frequencies: Array, domain: Array, phasors: Phasors) -> tuple[Array, Array]:
-    """For each row, bounds on f over the box: close ones, unless that would take long."""
+    """For each row, about the least and the most of f over the box; wider if that takes long."""
     most = np.abs(phasors).sum(axis=1)
+    if np.all(np.count_nonzero(phasors, axis=1) <= 1):
+        # One wave is highest at the phase nearest to zero that the box reaches.
+        own = frequencies[np.abs(phasors).argmax(axis=1)]
+        middle = np.abs(np.angle(phasors.sum(axis=1) * np.exp(-1j * own @ domain.mean(axis=1))))
+        swing = np.abs(own) @ np.diff(domain)[:, 0] / 2
+        fall, rise = most * np.cos(np.maximum([np.pi - middle, middle] - swing, 0))
+        return -fall, rise
     search = Search(frequencies, domain)
     if search.usual_loss > FINE_LOSS or prod(search.shape) * phasors.size > MOST_PRODUCTS:
         return -most, most
