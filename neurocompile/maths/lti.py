@@ -24,6 +24,15 @@ def hold(A: Array, B: Array, duration: float) -> tuple[Array, Array]:
     return exponential[:states, :states], exponential[:states, states:] * unit
 
 
+def slowest_decay(A: Array) -> float:
+    """The rate, a second, at which its slowest mode dies out. Negative if one grows."""
+    return float(-np.linalg.eigvals(A).real.max())
+
+
+def never_forgets(A: Array) -> bool:
+    return slowest_decay(A) < 1 / LONGEST_TIME_CONSTANT
+
+
 @njit(cache=True)
 def extremes(Ad: Array, Bd: Array, u: Array) -> Array:
     """The lowest and the highest value of each state of x[k] = Ad x[k-1] + Bd u[k], from rest."""
@@ -122,7 +131,7 @@ def quiet_basis(A: Array, B: Array, C: Array) -> Array:
     of large values, and the first of them span y. If there are none such, T is the identity.
     """
     same = np.eye(len(A))
-    if np.linalg.eigvals(A).real.max() > -1 / LONGEST_TIME_CONSTANT:
+    if never_forgets(A):
         return same
     # Companion forms span many decades, which the solver could not resolve.
     A, scaling = matrix_balance(A, permute=False)

@@ -16,7 +16,7 @@ from neurocompile.ir.nodes import VALUE, Input, Lti
 from neurocompile.ir.signals import FunctionOfTime, Table
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
-from neurocompile.maths.lti import LONGEST_TIME_CONSTANT, extremes, hold
+from neurocompile.maths.lti import extremes, hold, never_forgets, slowest_decay
 from neurocompile.target import Context
 
 SLOW = 1.0  # seconds, in which a mode falls by a factor e
@@ -54,7 +54,7 @@ def with_pulse_training(graph: Graph) -> Graph:
 
 def repeated_pulse(graph: Graph, block: Lti) -> Array | None:
     """The block's input at random times, sizes and signs, if that input is brief."""
-    decay = -np.linalg.eigvals(block.A).real.max() * graph.dt  # a step
+    decay = slowest_decay(block.A) * graph.dt  # a step
     if decay < APART * REPEATS / 10 / TRAINING_STEPS[1] or not (known := known_input(graph, block)):
         return None
     busy = np.flatnonzero(known[0].any(axis=1))
@@ -68,11 +68,12 @@ def repeated_pulse(graph: Graph, block: Lti) -> Array | None:
     return rows
 
 
+def is_slow(block: Lti) -> bool:
+    return slowest_decay(block.A) <= 1 / SLOW
+
+
 def observed_range(graph: Graph, block: Lti) -> Box | None:
-    if (
-        np.linalg.eigvals(block.A).real.max() < -1 / SLOW
-        or (known := known_input(graph, block)) is None
-    ):
+    if not is_slow(block) or (known := known_input(graph, block)) is None:
         return None
     u, is_endless = known
     update = hold(block.A, block.B, graph.dt)
@@ -92,7 +93,7 @@ def observed_range(graph: Graph, block: Lti) -> Box | None:
 
 def noise_spread(block: Lti) -> Array:
     """Each state's deviation under white noise; zeros if that has no bound."""
-    if np.linalg.eigvals(block.A).real.max() > -1 / LONGEST_TIME_CONSTANT:
+    if never_forgets(block.A):
         return np.zeros(len(block.A))
     return np.sqrt(np.abs(np.diag(solve_continuous_lyapunov(block.A, -block.B @ block.B.T))))
 
