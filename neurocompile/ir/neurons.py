@@ -20,6 +20,7 @@ class Neuron:
     spiking: bool
     name: ClassVar[str] = ""  # by which `neuron=` gives it with its default fields
     adapts: ClassVar[bool] = False  # whether it has a slow variable besides its voltage
+    squashes: ClassVar[bool] = False  # whether its rate curve is S-shaped
     usual_top_rate: ClassVar[float] = np.inf  # in Hz: open tuning keeps below it
     positive: ClassVar[tuple[str, ...]] = ()  # the fields that must be above zero
 
@@ -220,6 +221,7 @@ class Sigmoid(Neuron):
     tau_ref: float = 0.0025
 
     name = "sigmoid"
+    squashes = True
     spiking = False
     positive = ("tau_ref",)
 
@@ -244,6 +246,7 @@ class Tanh(Neuron):
     tau_ref: float = 0.0025
 
     name = "tanh"
+    squashes = True
     spiking = False
     positive = ("tau_ref",)
 
@@ -272,6 +275,10 @@ class Regular(Neuron):
     @property
     def adapts(self) -> bool:  # type: ignore[override]
         return self.base.adapts
+
+    @property
+    def squashes(self) -> bool:  # type: ignore[override]
+        return self.base.squashes
 
     @property
     def adaptation_time(self) -> float | None:

@@ -20,7 +20,6 @@ Step = Callable[..., None]
 
 STEPS: list[Step] = []
 REGULAR = 256  # added to the number of a rate model, which then fires evenly spaced spikes
-MOST_CONSTANTS = 5
 
 # With no reference counts, passing an array on costs nothing.
 kernel = njit(cache=True, error_model="numpy", _nrt=False)

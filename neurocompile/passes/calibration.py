@@ -21,9 +21,11 @@ from neurocompile.maths.training import (
     ringing_path,
     training_path,
 )
+from neurocompile.passes.shared.adaptation import slow_counts, slow_filter
 from neurocompile.target import Traits
 
 USUAL_BANDWIDTH, SLOW_BANDWIDTH = 3.0, 0.5  # Hz
+PACE_STEP = 1.1
 LEAD_NEURONS = 200
 # The fit looks through a filter this many samples long, as later synapses and probes will.
 SMOOTHING, SETTLING = 4.0, 30
@@ -61,8 +63,10 @@ class Bench:
         path = training_path(len(members), group.domain.is_ball)
         bandwidth = bandwidth_for(group.frequency)
         if group.resonances is not None and (frequency := float(group.resonances[members[0]])):
-            bandwidth = 1.5 * frequency
-            path = ringing_path(frequency * dt * steps_per_sample(bandwidth, dt))
+            # Slower rings are like the slowest path, and rings of about one pace share theirs.
+            steps_up = round(np.log(max(1.5 * frequency / SLOW_BANDWIDTH, 1)) / np.log(PACE_STEP))
+            bandwidth = SLOW_BANDWIDTH * PACE_STEP**steps_up
+            path = ringing_path(bandwidth / 1.5 * dt * steps_per_sample(bandwidth, dt))
         return cls(traits, group.neuron, dt, path, bandwidth, lead)
 
     @property
@@ -93,6 +97,10 @@ class Bench:
         # Single precision is twice as fast, and its errors are nothing beside the noise of spikes.
         kind = np.float32 if spiking else np.float64
         activities, peaks = smooth(counts, len(bias), self.weights / self.steps, kind)
+        if slow := slow_filter(self.neuron, self.traits):
+            filtered = slow_counts(counts, slow, self.steps, self.dt)
+            more, _ = smooth(filtered, len(bias), self.weights / self.steps, kind)
+            activities = np.concatenate([activities, more], axis=2)
         # With more dimensions, distortion outweighs noise.
         share = (SPIKING_RIDGE if spiking else RATE_RIDGE) / dimensions
         return activities, share * peaks.max(axis=1) / self.steps
@@ -100,7 +108,9 @@ class Bench:
     def decoders(self, encoders: Array, bias: Array, targets: Array) -> Array:
         activities, noise = self.activities(encoders, bias)
         seen = self.smoothed(targets) if self.is_played else targets[:, SETTLING:]
-        return pinned_ridge(activities, seen, noise, self.weights, self.path.rings)
+        fit = pinned_ridge(activities, seen, noise, self.weights, self.path.rings)
+        # Neurons that adapt have two sets of activities, whose decoders are put side by side.
+        return np.concatenate(np.split(fit, fit.shape[1] // bias.shape[1], axis=1), axis=2)
 
     def smoothed(self, targets: Array) -> Array:
         return smooth(np.hstack(list(targets)), len(targets), np.ones_like(self.weights))[0]
@@ -113,7 +123,9 @@ class Bench:
         errors = targets - activities @ ridge(activities, targets, noise)
         # The cost of the fit is quadratic in the lead, and these are its coefficients.
         cost = targets.T @ errors
-        return round(float(-cost[0, 1] / cost[1, 1]), 2)
+        lead = round(float(-cost[0, 1] / cost[1, 1]), 2)
+        # With a slow term any lead can be fitted on this path, but a long one fails at other paces.
+        return min(max(lead, 0.0), 1.0) if slow_filter(self.neuron, self.traits) else lead
 
 
 drive_along = lru_cache(maxsize=8)(Path.drive)

@@ -13,6 +13,7 @@ from neurocompile.maths.arrays import Array
 from neurocompile.maths.solvers import ridge
 from neurocompile.maths.training import ball_points
 from neurocompile.passes.calibration import Bench, in_unit_space, steady_spikes
+from neurocompile.passes.shared.adaptation import sets_of_decoders
 from neurocompile.target import Context, Traits
 
 LITERAL_RIDGE = 0.1
@@ -54,7 +55,8 @@ def fit_decoders(
     results = []
     alike: dict[tuple[Bench | LiteralBench, tuple[int, ...]], list[Part]] = defaultdict(list)
     for group, cluster, targets in problems:
-        results.append(decoders := np.zeros((len(cluster.encoders), targets.shape[1])))
+        width = sets_of_decoders(group.neuron, context) * targets.shape[1]
+        results.append(decoders := np.zeros((len(cluster.encoders), width)))
         bench = (
             LiteralBench(context.traits, group.neuron, dt)
             if context.is_literal
@@ -68,7 +70,7 @@ def fit_decoders(
             encoders, bias, wanted, shares, rows = zip(*parts[start : start + count], strict=True)
             fits = bench.decoders(np.array(encoders), np.array(bias), np.array(wanted))
             for own, share, fit in zip(rows, shares, fits, strict=True):
-                own[:] = share * fit
+                own[:, : fit.shape[1]] = share * fit
     return results
 
 

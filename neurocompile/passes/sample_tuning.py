@@ -12,6 +12,7 @@ from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.sparsity import intercept_for
 from neurocompile.maths.training import unit_vectors
 from neurocompile.passes.calibration import gain_and_bias, natural_lead
+from neurocompile.passes.shared.adaptation import slow_filter
 from neurocompile.target import Context
 
 LITERAL_RATES, LITERAL_INTERCEPTS = Uniform(200.0, 400.0), Uniform(-1.0, 0.9)
@@ -25,6 +26,10 @@ JOINT_INTERCEPTS = Uniform(-0.2, 0.72)
 BEST_REACH = 1.45
 # Learning is as quick as activities vary over the values that come: more neurons fire, and sooner.
 LEARNING_INTERCEPTS, LEARNING_REACH = Uniform(-0.9, 0.7), 1.15
+# Adaptation keeps a neuron silent for a while after its current falls. So some never fall silent.
+ADAPTING_INTERCEPTS = Uniform(-1.2, 0.7)
+# Shares of the top rate. Short of that, S-shaped curves are all but straight, and fit no function.
+SQUASHED_RATES = 0.95, 0.999
 
 
 def sample_tuning(graph: Graph, context: Context) -> Graph:
@@ -65,6 +70,8 @@ def completed(population: Population, dt: float, context: Context) -> Tuning:
     if not context.is_literal:
         is_joint = len(population.clusters or ()) < population.dimensions
         rates, intercepts = BEST_RATES, JOINT_INTERCEPTS if is_joint else BEST_INTERCEPTS
+        if slow_filter(tuning.neuron, context.traits) and not (is_joint or population.dynamics):
+            intercepts = ADAPTING_INTERCEPTS
         intercepts = LEARNING_INTERCEPTS if population.is_learned_from else intercepts
     if tuning.sparsity is not None:
         intercept = float(intercept_for(tuning.sparsity, population.dimensions))
@@ -74,6 +81,8 @@ def completed(population: Population, dt: float, context: Context) -> Tuning:
     top = top if population.dynamics else min(top, tuning.neuron.usual_top_rate)
     room = min(1.0, 0.85 * top / rates.high)
     rates = Uniform(room * rates.low, room * rates.high)
+    if tuning.neuron.squashes and top == tuning.neuron.top_rate and not context.is_literal:
+        rates = Uniform(*(share * top for share in SQUASHED_RATES))
     return replace(
         tuning,
         max_rates=rates if tuning.max_rates is None else tuning.max_rates,

@@ -1,0 +1,1 @@
+"""What passes are built from. Nothing in here is a pass."""
