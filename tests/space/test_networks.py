@@ -13,7 +13,7 @@ from neurocompile.report.tuning import tuning_curves
 PLANE = nc.SspSpace.hexagonal([(-1, 1)] * 2, 3, 1, 0.3, scale_range=(0.5, 2))
 PATH = ssp.smooth_path([(-0.9, 0.9)] * 2, 2, 0.5)
 FINE = nc.SspSpace.hexagonal(PLANE.domain, 3, 3, 0.2, scale_range=(0.9, 3))
-SIEVE = np.random.default_rng(0).uniform(-1, 1, (25, 2))
+SIEVE = FINE.grid(5).reshape(-1, 2)
 
 
 def encoding(space=PLANE):
