@@ -5,28 +5,26 @@ from dataclasses import replace
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Map
-from neurocompile.passes.cluster_dimensions import cluster_dimensions
-from neurocompile.passes.expand_filters import expand_filters
-from neurocompile.passes.expand_lti import expand_lti
-from neurocompile.passes.expand_segments import expand_segments
-from neurocompile.passes.fold_sums import fold_sums
+from neurocompile.passes.check_sizes import check_sizes
+from neurocompile.passes.fit_open_ranges import fit_open_ranges
 from neurocompile.passes.infer_ranges import infer_ranges
-from neurocompile.passes.keep_unit_radii import keep_unit_radii
-from neurocompile.passes.lift_functions import lift_functions
 from neurocompile.passes.linearise_functions import linearise_functions
-from neurocompile.passes.merge_edges import merge_edges
-from neurocompile.passes.pipeline import run_passes
-from neurocompile.passes.release_built import release_built
+from neurocompile.passes.measure_streams import measure_streams
+from neurocompile.passes.pipeline import SIMPLIFY, TO_NEURONS, run_passes
+from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.passes.rate_false_matches import rate_false_matches
 from neurocompile.target import Context
+
+# A model is saved whole, however large, and before it has any data.
+NOT_FOR_SAVING = (prune_dead, check_sizes, measure_streams, fit_open_ranges, rate_false_matches)
 
 
 def freeze_functions(graph: Graph, context: Context) -> Graph:
     graph = linearise_functions(graph, context)
     if not any(edge.function for edge in graph.edges):
         return graph
-    passes = [release_built, expand_filters, expand_lti, fold_sums, merge_edges, lift_functions]
-    passes += [expand_segments, keep_unit_radii, cluster_dimensions, infer_ranges]
-    ranged = run_passes(graph, passes, context)
+    passes = SIMPLIFY + TO_NEURONS[: TO_NEURONS.index(infer_ranges) + 1]
+    ranged = run_passes(graph, [apply for apply in passes if apply not in NOT_FOR_SAVING], context)
     functions = [edge.function for edge in ranged.edges] + [n.function for n in ranged.all(Map)]
     # Each declaration made its own Origin, which every copy of its function still holds.
     sampled = {id(function.origin): function for function in functions if function}
