@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -49,3 +51,12 @@ def test_killed_builds_are_swept_up_and_running_ones_are_not(empty_cache):
     os.utime(empty_cache / ".killed", (0, 0))
     clear_cache()
     assert [path.name for path in empty_cache.iterdir()] == [".running"]
+
+
+def test_with_nowhere_to_keep_kernels_a_command_says_so():
+    # Numba then looks only where NUMBA_CACHE_DIR says, and that is not set.
+    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    environment["NUMBA_CACHE_LOCATOR_CLASSES"] = "UserProvidedCacheLocator"
+    line = [sys.executable, "-m", "neurocompile.cli", "run", "examples/delay.py"]
+    done = subprocess.run(line, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2 and "Set NUMBA_CACHE_DIR" in done.stderr

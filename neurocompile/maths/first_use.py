@@ -1,9 +1,12 @@
-"""Says what a first run waits for, while Numba compiles kernels that it has not yet cached."""
+"""The first use of the kernels: Numba needs a place to keep them, and time to compile them."""
 
 import logging
 import time
 
+from numba import njit
 from numba.core import event
+
+from neurocompile.errors import FileError
 
 PATIENCE = 1.0  # seconds
 
@@ -28,4 +31,15 @@ class Announcer(event.Listener):
         """A start is all that it needs."""
 
 
+def require_kernel_cache() -> None:
+    try:
+        njit(cache=True)(require_kernel_cache)  # This looks for the folder, and compiles nothing.
+    except RuntimeError as error:
+        raise FileError(
+            "there is nowhere to keep the compiled kernels: neither the package's folder nor your "
+            "home can be written to.\nSet NUMBA_CACHE_DIR to a folder that can."
+        ) from error
+
+
+require_kernel_cache()
 event.register("numba:compile", Announcer())
