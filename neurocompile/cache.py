@@ -22,6 +22,7 @@ ABANDONED_AFTER = 24 * 3600  # seconds
 # cache's sake.
 living: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 latest: list[Any] = []
+latest_import: list[Any] = []  # of a Nengo network
 
 
 def cache_root() -> Path:
@@ -62,6 +63,7 @@ def clear_cache() -> None:
     """Delete every cached circuit and build. Runs and builds that are under way go on."""
     living.clear()
     latest.clear()
+    latest_import.clear()
     for kind in KINDS:
         trim(kind, 0)
 

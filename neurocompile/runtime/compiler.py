@@ -37,7 +37,7 @@ def compile(
     the target or of an import. A saved program is used as it is, unless the arguments ask for
     something else, and so is an earlier compile of the same numbers, unless `cache` is off.
     """
-    source = open_model(model, options=options, seed=seed)
+    source = open_model(model, options=options, seed=seed, cache=cache)
     settings = settings_for(source, target, fidelity, after_import(options))
     graph = declared(source, seed, inputs, rate)
     if isinstance(source, Program) and still_serves(source, graph, settings):

@@ -23,6 +23,7 @@ def open_model(
     parameters: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
     seed: int | None = None,
+    cache: bool = True,
 ) -> Graph | Program:
     """What a model, a script (built with `parameters`) or a saved file holds.
 
@@ -39,7 +40,7 @@ def open_model(
     if is_nengo(model) and set(given) <= {"dt"}:
         from neurocompile.frontends.nengo import import_nengo
 
-        return import_nengo(model, seed=seed, **given)
+        return import_nengo(model, seed=seed, cache=cache, **given)
     if given:
         raise ModelError(
             f"the option '{min(given)}' says how to import a NIR graph, and this is none.\n"

@@ -15,6 +15,7 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input, Lti, Map, Population
 from neurocompile.ir.signals import Noise, Sine, Steps, Table
 from neurocompile.ir.values import Function
+from neurocompile.passes.infer_ranges import is_all_given
 from neurocompile.passes.pipeline import (
     LAST_TO_READ_SIGNALS,
     collector_paused,
@@ -43,7 +44,7 @@ def compiled(graph: Graph, settings: Settings, use_cache: bool = True) -> Progra
     if not (use_cache and target.traits.has_neurons and graph.all(Population) + graph.all(Lti)):
         return afresh()
     numbers = graph
-    if has_opaque_code(graph):
+    if has_opaque_code(graph) and (graph.all(Lti) or not is_all_given(graph, context)):
         # The passes that run such code come first, and what they found goes into the key.
         split = passes.index(LAST_TO_READ_SIGNALS) + 1
         start, passes = run_passes(graph, passes[:split], context), passes[split:]
