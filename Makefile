@@ -9,7 +9,7 @@ SUITE = $(SUITE_VENV)/bin/python -m pytest -q -c tests/nengo_suite/$(TARGET).ini
 .PHONY: demo test lint benchmarks nengo-suite nengo-quick
 
 # A spiking delay network on Loihi cores. It writes out.csv and out.png.
-demo: $(VENV)/installed
+demo: $(VENV)/runs
 	$(BIN)/neurocompile run examples/delay.py -t loihi -o out.csv --plot out.png
 
 test: $(VENV)/installed
@@ -42,7 +42,13 @@ $(SUITE_VENV)/installed: pyproject.toml
 	$(SUITE_VENV)/bin/python -m pip install --quiet --editable '.[nengo-suite]'
 	touch $@
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/runs: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	@echo "Installing neurocompile and what it needs, which takes a minute or two."
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed: $(VENV)/runs
+	@echo "Installing the tools for tests and checks."
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@

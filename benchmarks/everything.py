@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -173,9 +174,15 @@ def again_rows(folder: Path) -> Iterator[Row]:
 
 
 def thread_rows(folder: Path) -> Iterator[Row]:
-    models = {"convolution": convolution().model(), "200 x 1,000": workloads.chain(200, 1000, 2)[0]}
-    for label, model in models.items():
-        programs = [nc.compile(model, threads=count) for count in (1, 2)]
+    models = {
+        "convolution": convolution().model(),
+        "200 x 1,000": workloads.chain(200, 1000, 2)[0],
+        "1 x 40,000": workloads.chain(1, 40_000)[0],
+        "lanes": lanes.build(30),
+    }
+    for target, (name, model) in product(("reference", "brian2"), models.items()):
+        label = f"{target} {name}"
+        programs = [nc.compile(model, target, threads=count) for count in (1, 2)]
         alone, shared = (program.run(0.2)["out"] for program in programs)
         assert (alone == shared).all()
         yield ratio_row(label, *(timed(partial(p.run, SECONDS), 5) for p in programs), 1.5)
@@ -203,7 +210,7 @@ TABLES = {
     "commands": ("Through the command line", HEADINGS, command_rows),
     "compile": ("Compile with no cache", ["", "Nengo s", "ours s", *RATIO], compile_rows),
     "again": ("Compile again", ["", "first s", "second s", *RATIO], again_rows),
-    "threads": ("Run on reference", ["", "1 thread s", "2 threads s", *RATIO], thread_rows),
+    "threads": ("Two threads", ["", "1 thread s", "2 threads s", *RATIO], thread_rows),
     "waiting": ("Commands, warm and with empty caches", ["", "s", "goal"], waiting_rows),
 }
 
