@@ -19,8 +19,8 @@ from neurocompile.maths.arrays import Array, Indices, diagonal, used_columns, wi
 from neurocompile.passes import domains
 from neurocompile.passes.calibration import Bench
 from neurocompile.passes.decoder_fit import fit_decoders
-from neurocompile.passes.refine_decoders import refine_decoders
 from neurocompile.passes.shared.adaptation import sets_of_decoders, with_slow_paths
+from neurocompile.passes.shared.refine_decoders import refine_decoders
 from neurocompile.target import Context
 
 # Groups are solved in lots of about this many neurons, and lots in threads.
