@@ -1,1 +1,4 @@
-"""Pure functions from graph to graph, one a file. `pipeline` lists them in order."""
+"""Pure functions from graph to graph, each in the file of its name.
+
+`pipeline` lists them in order, and `shared` holds what they are built from.
+"""

@@ -25,8 +25,8 @@ from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, Indices, consecutive, used_columns
 from neurocompile.maths.lti import hold
-from neurocompile.passes import domains
-from neurocompile.passes.calibration import lead_in_loop
+from neurocompile.passes.shared import domains
+from neurocompile.passes.shared.calibration import lead_in_loop
 from neurocompile.target import Context
 
 # Couplings this small, next to the ranges that they join, are not worth a synapse.

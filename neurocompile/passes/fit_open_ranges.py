@@ -18,7 +18,7 @@ from neurocompile.passes.cluster_dimensions import cluster_dimensions
 from neurocompile.passes.guard_ranges import limits_of
 from neurocompile.passes.infer_ranges import Inference
 from neurocompile.passes.lift_functions import lift_functions
-from neurocompile.passes.range_flow import box_of
+from neurocompile.passes.shared.range_flow import box_of
 from neurocompile.target import Context
 
 

@@ -11,7 +11,7 @@ from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.nodes import Host, Input, NeuronGroup, Population, Sum
 from neurocompile.ir.synapses import Synapse
 from neurocompile.passes.fold_sums import fold_sums
-from neurocompile.passes.own_filters import (
+from neurocompile.passes.shared.own_filters import (
     is_from_host,
     is_short,
     joins_neurons,

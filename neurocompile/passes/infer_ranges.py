@@ -36,10 +36,10 @@ from neurocompile.maths.arrays import (
     used_rows,
 )
 from neurocompile.maths.spread import Spread
-from neurocompile.passes import domains
-from neurocompile.passes.loop_system import loop_system
-from neurocompile.passes.range_flow import box_of, spread_of
-from neurocompile.passes.range_tuning import Tuner
+from neurocompile.passes.shared import domains
+from neurocompile.passes.shared.loop_system import loop_system
+from neurocompile.passes.shared.range_flow import box_of, spread_of
+from neurocompile.passes.shared.range_tuning import Tuner
 from neurocompile.target import Context
 
 # Terms that cancel still leave their noise, which is about this share of their sizes.

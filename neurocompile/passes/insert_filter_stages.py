@@ -18,7 +18,7 @@ from neurocompile.ir.nodes import VALUE, Population, Sum
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import identity, selection, used_columns, used_rows
-from neurocompile.passes.own_filters import is_from_host, joins_neurons, lags_of, own_filters
+from neurocompile.passes.shared.own_filters import is_from_host, joins_neurons, lags_of, own_filters
 from neurocompile.target import Context
 
 NEURONS_PER_DIMENSION = 256

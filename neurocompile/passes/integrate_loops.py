@@ -18,7 +18,7 @@ from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, selection
 from neurocompile.maths.lti import hold
-from neurocompile.passes.loop_system import LoopSystem, loop_system
+from neurocompile.passes.shared.loop_system import LoopSystem, loop_system
 from neurocompile.target import Context
 
 

@@ -11,8 +11,8 @@ from neurocompile.ir.values import Crowded, Uniform
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.sparsity import intercept_for
 from neurocompile.maths.training import unit_vectors
-from neurocompile.passes.calibration import gain_and_bias, natural_lead
 from neurocompile.passes.shared.adaptation import slow_filter
+from neurocompile.passes.shared.calibration import gain_and_bias, natural_lead
 from neurocompile.target import Context
 
 LITERAL_RATES, LITERAL_INTERCEPTS = Uniform(200.0, 400.0), Uniform(-1.0, 0.9)

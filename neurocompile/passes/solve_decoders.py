@@ -16,10 +16,10 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, diagonal, used_columns, with_columns
-from neurocompile.passes import domains
-from neurocompile.passes.calibration import Bench
-from neurocompile.passes.decoder_fit import fit_decoders
+from neurocompile.passes.shared import domains
 from neurocompile.passes.shared.adaptation import sets_of_decoders, with_slow_paths
+from neurocompile.passes.shared.calibration import Bench
+from neurocompile.passes.shared.decoder_fit import fit_decoders
 from neurocompile.passes.shared.refine_decoders import refine_decoders
 from neurocompile.target import Context
 

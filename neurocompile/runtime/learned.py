@@ -30,8 +30,8 @@ from neurocompile.ir.nodes import (
 )
 from neurocompile.maths.arrays import Array, identity, selection
 from neurocompile.maths.solvers import ridge
-from neurocompile.passes import domains
 from neurocompile.passes.expand_lti import expand_lti
+from neurocompile.passes.shared import domains
 from neurocompile.target import Context
 
 TRANSLATION_RIDGE = 0.003

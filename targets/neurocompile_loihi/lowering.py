@@ -20,31 +20,32 @@ from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import (
     Array,
-    diagonal,
+    Indices,
     identity,
     selection,
     used_columns,
     used_rows,
 )
-from neurocompile.passes.own_filters import held_filter, lags_of
+from neurocompile.passes.shared.own_filters import held_filter, lags_of
 
 from . import coding, rounding
 from .encoders import encoder_weights
 from .inputs import Inputs, host_delay
 from .learner import Learner
 from .limits import MAX_DECAY, VTH_STEP
+from .matrices import with_entries
 from .network import Compartments, Network, Projection
-from .relay import Relay, levels_for, signed_rows, with_signs
-from .scales import (
-    Scale,
+from .peaks import (
     bias_of,
+    edge_peak,
     goes_to_bias,
     is_adaptation,
     level_of,
     peak_of,
-    source_peak,
     top_rate,
 )
+from .relay import Relay, levels_for, signed, signed_rows
+from .scales import Scale
 from .smoother import Smoother
 from .streams import Stream, neuron_stream
 from .tiling import tiled
@@ -121,7 +122,7 @@ class Lowering:
     def _code_into(self, group: NeuronGroup, edge: Edge) -> None:
         """The host codes each dimension at the scale that the encoders can take exactly."""
         used = used_rows(edge.transform)
-        peak = (abs(edge.transform) @ source_peak(self.circuit, edge))[used]
+        peak = edge_peak(self.circuit, edge)[used]
         in_q = self.scales[group.name].in_q
         word, worth = encoder_weights(group, in_q, used, peak / coding.USABLE_LEVELS)
         picked = edge.transform[used]
@@ -136,8 +137,7 @@ class Lowering:
         most = levels_for(scale.passed * (peak / group.domain.scale[used]).max())
         word, worth = encoder_weights(group, scale.in_q, used, peak / most)
         levels = int(np.clip(np.ceil((peak / worth).max()), 2, most))
-        picker = selection(used, group.dimensions)
-        stream = self._relay(group, edges, picker, worth, levels)
+        stream = self._relay(group, edges, used, worth, levels)
         stream = self._delayed(group, stream, steps - 1)
         self._project(stream.name, group.name, stream.rows, [word])
 
@@ -156,7 +156,7 @@ class Lowering:
             peak = peak_of(self.circuit, [plain])
             jolts = abs(edge.transform[:, used]) @ peak / np.maximum(group.gain, 1e-9)
             levels = levels_for(self.scales[group.name].passed * jolts.max())
-            stream = self._relay(group, [plain], identity(len(used)), peak / levels, levels)
+            stream = self._relay(group, [plain], np.arange(len(used)), peak / levels, levels)
             stream = self._delayed(group, replace(stream, worth=stream.worth @ picker), spare - 1)
         self._weigh(stream, group.name, edge.transform.T @ to_q, edge.origin)
 
@@ -197,17 +197,18 @@ class Lowering:
         return self._streams[key]
 
     def _relay(
-        self, owner: NeuronGroup, edges: list[Edge], picker: csr_array, worth: Array, levels: int
+        self, owner: NeuronGroup, edges: list[Edge], used: Indices, worth: Array, levels: int
     ) -> Stream:
-        """A relay for picker @ (the sum of the edges)."""
+        """A relay for the entries `used` of the sum of the edges."""
         relay = Relay(self._name(owner.name, "relay"), owner.origin.part, len(worth), levels)
         self._groups.append(relay.compartments())
-        to_u = csr_array(picker.T @ diagonal(relay.intake / worth))
-        self._connect(edges, relay.name, to_u, owner, relay.fan_out(), relay.quantum / 2)
-        rows, same = signed_rows(len(worth), levels), with_signs(identity(len(worth)))
-        taken_back = rounding.precise(-relay.quantum * same, owner.origin)
-        self._project(relay.name, relay.name, rows, taken_back, relay.fan_out())
-        return Stream(relay.name, rows, with_signs(diagonal(worth)))
+        picker = selection(used, edges[0].transform.shape[0])
+        to_u = with_entries(picker, relay.intake / worth).T
+        self._connect(edges, relay.name, to_u, owner, relay.fan_out, relay.quantum / 2)
+        rows = signed_rows(len(worth), levels)
+        taken_back = rounding.precise(signed(np.full(len(worth), -relay.quantum)), owner.origin)
+        self._project(relay.name, relay.name, rows, taken_back, relay.fan_out)
+        return Stream(relay.name, rows, signed(worth))
 
     def _connect(
         self,
@@ -225,8 +226,10 @@ class Lowering:
             coded = isinstance(source, Input) and self.inputs.streams(edge, carried, coarsest)
             for stream in coded or [self._spikes_of(edge)]:
                 self._weigh(stream, target, carried, edge.origin, fan_out)
-            if not goes_to_bias(self.circuit, edge):
-                constant += level_of(self.circuit, edge) @ carried
+            if (level := level_of(self.circuit, edge)).any() and not goes_to_bias(
+                self.circuit, edge
+            ):
+                constant += level @ carried
         if constant.any():
             steady = self._repeaters(owner, "constant", 1, bias=2 * VTH_STEP)
             self._weigh(steady, target, csr_array(constant[None]), owner.origin, fan_out)
@@ -239,9 +242,9 @@ class Lowering:
         origin: Origin,
         fan_out: csr_array | None = None,
     ) -> None:
-        per_spike = csr_array(stream.worth @ weights)
+        per_spike = stream.worth @ weights
         # Errors cancel only among neurons that all reach the same targets.
-        is_full = 2 * per_spike.nnz > np.prod(per_spike.shape)
+        is_full = 2 * per_spike.nnz > per_spike.shape[0] * per_spike.shape[1]
         if stream.order is not None and (is_full or not stream.is_raw):
             words, may_repeat = rounding.diffused(per_spike, stream.order, origin), False
         else:
@@ -261,7 +264,7 @@ class Lowering:
         """Weights are rounded before they fan out, so that a relay's compartments agree exactly."""
         for mantissas, exponent in words:
             if mantissas.nnz:
-                spread = mantissas if fan_out is None else (mantissas @ fan_out).astype(np.int32)
+                spread = mantissas if fan_out is None else mantissas @ fan_out
                 self._projections.append(
                     Projection(source, target, rows, spread, exponent, may_repeat=may_repeat)
                 )

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 
 from neurocompile.ir.nodes import SPIKES, NeuronGroup
 from neurocompile.maths.arrays import Indices, identity
-from neurocompile.passes.calibration import in_unit_space
+from neurocompile.passes.shared.calibration import in_unit_space
 
-from .scales import is_tuned
+from .peaks import is_tuned
 
 
 @dataclass(frozen=True, eq=False)

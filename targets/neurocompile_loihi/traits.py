@@ -14,7 +14,7 @@ from neurocompile.ir.nodes import ADAPTATION, CURRENT, SPIKES, VOLTAGE, NeuronGr
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
-from neurocompile.passes.own_filters import joins_neurons, lags_of
+from neurocompile.passes.shared.own_filters import joins_neurons, lags_of
 from neurocompile.runtime.cut import is_held
 from neurocompile.target import Traits
 

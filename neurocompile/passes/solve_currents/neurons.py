@@ -12,8 +12,8 @@ from neurocompile.ir.temporal import TemporalTuning
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.rehearsal import PEAK_QUANTILE, Rehearsal, thinned
 from neurocompile.maths.training import unit_vectors
-from neurocompile.passes.calibration import gain_and_bias
 from neurocompile.passes.sample_tuning import choices, completed, drawn, sampled
+from neurocompile.passes.shared.calibration import gain_and_bias
 from neurocompile.passes.solve_currents.block import Block
 from neurocompile.passes.solve_currents.training import training_of
 

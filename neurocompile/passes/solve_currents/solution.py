@@ -7,7 +7,7 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.maths.arrays import Array, Indices, identity
 from neurocompile.maths.currents import closed_loop
-from neurocompile.passes.function_samples import required_values
+from neurocompile.passes.shared.function_samples import required_values
 from neurocompile.passes.solve_currents.block import LONGEST_SMOOTHING, Block
 from neurocompile.passes.solve_currents.fit import Fit, Path, Route, Weights
 from neurocompile.passes.solve_currents.neurons import Neurons

@@ -12,9 +12,9 @@ from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import hold
 from neurocompile.maths.rehearsal import respond
-from neurocompile.passes.calibration import natural_lead
 from neurocompile.passes.insert_filter_stages import stage
 from neurocompile.passes.sample_tuning import BEST_INTERCEPTS, BEST_RATES, BEST_REACH
+from neurocompile.passes.shared.calibration import natural_lead
 from neurocompile.passes.solve_currents.fit import Route
 from neurocompile.target import Context
 

@@ -12,8 +12,8 @@ from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import STATE, VALUE, Host, Lti, Node, Population, Probe, Sum
 from neurocompile.ir.stateful import Stateful
 from neurocompile.maths.arrays import identity
-from neurocompile.passes.domains import fixed_radius
 from neurocompile.passes.prune_dead import prune_dead
+from neurocompile.passes.shared.domains import fixed_radius
 from neurocompile.runtime.check.scoring import SMOOTHING
 from neurocompile.runtime.check.series import Series
 from neurocompile.runtime.result import Result

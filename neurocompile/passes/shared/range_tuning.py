@@ -23,9 +23,9 @@ from neurocompile.maths.arrays import (
 )
 from neurocompile.maths.spread import Spread
 from neurocompile.maths.training import BALL_LIMIT, ball_points, training_path
-from neurocompile.passes import domains
-from neurocompile.passes.function_samples import finite_values, sampled
-from neurocompile.passes.range_flow import Flow, box_of, spread_of, usual_box
+from neurocompile.passes.shared import domains
+from neurocompile.passes.shared.function_samples import finite_values, sampled
+from neurocompile.passes.shared.range_flow import Flow, box_of, spread_of, usual_box
 from neurocompile.target import Context
 
 # How far past its radius a saturating population still decodes.

@@ -12,8 +12,8 @@ from neurocompile.ir.nodes import Cluster, NeuronGroup
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.solvers import ridge
 from neurocompile.maths.training import ball_points
-from neurocompile.passes.calibration import Bench, in_unit_space, steady_spikes
 from neurocompile.passes.shared.adaptation import sets_of_decoders
+from neurocompile.passes.shared.calibration import Bench, in_unit_space, steady_spikes
 from neurocompile.target import Context, Traits
 
 LITERAL_RIDGE = 0.1
