@@ -197,6 +197,7 @@ NIR = {
     "`Flatten`": partial(between_layers, nir.Flatten({"input": np.array(IMAGE)}, 0), IMAGE, (16,)),
     "Nested graphs": partial(between_layers, nir.NIRGraph.from_list(nir.Linear(MIXING))),
     "Recurrence": partial(chain, (2,), layer("LIF"), loop=nir.Linear(-MIXING)),
+    "Delayed reset to zero": partial(chain, (2,), layer("LIF"), reset="zero-late"),
     "Reset by subtraction": partial(chain, (2,), layer("LIF"), reset="subtract"),
 }
 

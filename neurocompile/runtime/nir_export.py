@@ -31,8 +31,8 @@ from neurocompile.target import Context, Fidelity, Target, Traits
 # With no floor a silenced neuron sinks far, and wakes late unless its membrane is this quick.
 BRIEF_TAU, BRIEF_STEPS = 0.004, 4
 RESOLVED = (
-    "is solved again for NIR's LIF neurons, with tau_rc = {:g} s, no refractory time and no floor: "
-    "its values carry over, its spike times do not, and it saturates later"
+    "it is solved again for NIR's LIF neurons, with tau_rc = {:g} s, no refractory time and no "
+    "floor: its values carry over, its spike times do not, and it saturates later"
 )
 
 

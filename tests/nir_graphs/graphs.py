@@ -13,7 +13,7 @@ DT, STEPS = 0.002, 40
 SPIKING = ["IF", "LIF", "CubaLIF", "Threshold"]
 STATEFUL = [*SPIKING, "I", "LI", "CubaLI"]
 ELEMENTWISE = [*STATEFUL, "Scale", "Delay"]
-RESETS = ["value", "zero", "subtract", "subtract-late"]
+RESETS = ["value", "zero", "zero-late", "subtract", "subtract-late"]
 
 
 def elementwise(kind, shape, rng):

@@ -85,6 +85,9 @@ class Stepped:
         if self.reset == "subtract-late":
             self.v = self.v - (before > n.v_threshold) * n.v_threshold
             fired = self.v > n.v_threshold
+        elif self.reset == "zero-late":
+            self.v = self.v * (before <= n.v_threshold)
+            fired = self.v > n.v_threshold
         elif self.reset == "subtract":
             fired = self.v - (before > n.v_threshold) * n.v_threshold > n.v_threshold
             self.v = self.v - fired * n.v_threshold

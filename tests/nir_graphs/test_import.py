@@ -59,7 +59,7 @@ def test_each_elementwise_node_follows_its_equation(kind, integration, rng):
 
 
 @pytest.mark.parametrize("target", ["reference", "brian2"])
-@pytest.mark.parametrize("reset", ["value", "subtract", "subtract-late"])
+@pytest.mark.parametrize("reset", ["value", "zero-late", "subtract", "subtract-late"])
 def test_a_graph_of_every_type_runs_spike_for_spike(target, reset):
     graph, late = every_kind()
     wanted = check(graph, late, target, reset=reset)
@@ -94,6 +94,13 @@ def test_a_voltage_that_just_equals_its_threshold_does_not_fire(reset):
     graph = chain([1], nir.Linear(np.ones((58, 1))), nir.IF(np.ones(58), thresholds))
     inputs = {"input": np.ones((200, 1))}
     assert_same(run(graph, inputs, reset=reset), stepped(graph, inputs, 1, reset))
+
+
+@pytest.mark.parametrize("target", ["reference", "loihi"])
+def test_a_late_zero_loses_the_input_of_the_step_after_a_spike(target):
+    inputs = {"input": np.array([2, 2, 1, 1, 0, 2, 2, 2, 0, 0])[:, None] / 2}
+    result = run(chain([1], nir.IF(ONE, 0.75 * ONE)), inputs, target, reset="zero-late")
+    assert np.flatnonzero(result["output"]).tolist() == [0, 3, 5, 7]
 
 
 def test_a_threshold_node_is_strict():

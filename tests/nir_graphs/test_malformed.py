@@ -102,8 +102,8 @@ def test_files_that_hold_no_graph(content, tmp_path):
     [
         ({}, "does not carry its time step, and IF node 'n0'.*\n.*dt=1e-4"),
         ({"dt": 0}, "dt is 0"),
-        ({"dt": 1, "reset": "hard"}, "value, zero, subtract"),
-        ({"dt": 1, "reset": "subtract"}, "IF node 'n0'.*cannot be subtracted"),
+        ({"dt": 1, "reset": "hard"}, "value, zero, zero-late"),
+        ({"dt": 1, "reset": "subtract"}, "IF node 'n0'.*needs one above zero"),
         ({"dt": 1, "ranges": {"n0": 2}}, "'n0' is none of its inputs.*\nThey are: input"),
         ({"dt": 1, "ranges": {"input": (3, 1)}}, "Input node 'input': range is reversed"),
         ({"dt": 1, "rest": "zero"}, "no option 'rest'"),

@@ -25,6 +25,7 @@ RULES: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
         {
             "value": "a spike sets v to v_reset",
             "zero": "a spike sets v to 0",
+            "zero-late": "a spike sets v to 0 at the end of the next step, whose input is lost",
             "subtract": "a spike takes the threshold off v at once (snnTorch's reset_delay=False)",
             "subtract-late": "a spike takes the threshold off v a step later (snnTorch's default)",
         },

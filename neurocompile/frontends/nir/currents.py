@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from neurocompile.frontends.nir.dynamics import compact
-from neurocompile.frontends.nir.flows import ONE
+from neurocompile.frontends.nir.flows import ONE, is_diagonal
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.neurons import Discrete
@@ -17,28 +17,34 @@ MOST_WEIGHTS = 10**7  # Past this, the integrator is cheaper than the products a
 
 
 def absorb_integrators(graph: Graph) -> Graph:
-    for population in graph.all(Population):
-        graph = absorbed(graph, population)
-    return graph
+    merged = [found for node in graph.all(Population) if (found := absorbed(graph, node))]
+    if not merged:
+        return graph
+    reading = {edge for population, _ in merged for edge in graph.edges_into(population.name)}
+    edges = [edge for edge in graph.edges if edge not in reading]
+    edges += [edge for _, own in merged for edge in own]
+    unread = {edge.source for edge in reading} - {e.source for e in edges if e.source != e.target}
+    graph = graph.with_changed(population for population, _ in merged).with_parts(edges=edges)
+    return graph.restricted_to({node.name for node in graph.nodes} - unread)
 
 
-def absorbed(graph: Graph, population: Population) -> Graph:
-    """The graph as it is, unless all that reaches each neuron decays at one rate."""
+def absorbed(graph: Graph, population: Population) -> tuple[Population, list[Edge]] | None:
+    """It with a current, and the edges into it, if all that reaches a neuron decays at one rate."""
     neuron, built = population.tuning.neuron, population.built
     assert isinstance(neuron, Discrete) and built is not None
     reading = graph.edges_into(population.name)
     keeps = [keep for edge in reading if (keep := keep_of(graph, edge.source)) is not None]
     if neuron.adapts or not reading or len(keeps) < len(reading):
-        return graph
+        return None
     weights = csr_array(hstack([edge.transform for edge in reading]))
     kept = shared_by_rows(weights, np.concatenate(keeps))
     paths = [(a, b) for b in reading for a in graph.edges_into(b.source) if a.source != a.target]
     products = sum(int(np.diff(a.transform.indptr)[b.transform.indices].sum()) for a, b in paths)
     if kept is None or products > MOST_WEIGHTS:
-        return graph
+        return None
 
     # Its own bias passed no filter, so it becomes a current that has already settled.
-    bias, edges = (1 - kept) * built.bias, [edge for edge in graph.edges if edge not in reading]
+    bias, edges = (1 - kept) * built.bias, []
     for edge in (joined(*path) for path in paths):
         if edge.source == ONE.node and not edge.delay:
             bias = bias + edge.transform.toarray()[:, 0]
@@ -46,9 +52,7 @@ def absorbed(graph: Graph, population: Population) -> Graph:
             edges.append(edge)
     neuron = replace(neuron, current_keep=compact(kept))
     built = replace(built, bias=bias, adaptation=built.bias if neuron.adapts else None)
-    graph = graph.with_changed([replace(population, tuning=Tuning(neuron), built=built)])
-    unread = {edge.source for edge in reading} - {e.source for e in edges if e.source != e.target}
-    return graph.with_parts(edges=edges).restricted_to({n.name for n in graph.nodes} - unread)
+    return replace(population, tuning=Tuning(neuron), built=built), edges
 
 
 def keep_of(graph: Graph, name: str) -> Array | None:
@@ -57,9 +61,7 @@ def keep_of(graph: Graph, name: str) -> Array | None:
         case [edge] if isinstance(graph[name], Sum) and edge.delay == 1:
             keep = edge.transform.diagonal()
             leaks = np.all((keep >= 0) & (keep < 1))
-            return (
-                keep if leaks and np.count_nonzero(keep) == edge.transform.count_nonzero() else None
-            )
+            return keep if leaks and is_diagonal(edge.transform) else None
     return None
 
 

@@ -85,7 +85,12 @@ class Scaled:
     def population(self, bias: Array) -> Population:
         """`bias` is the constant part of the NIR node's input."""
         steps, size = self.recursion, self.part.size_in
-        neuron = Discrete(compact(steps.keep), self.rule == "subtract", compact(steps.current_keep))
+        neuron = Discrete(
+            keep=compact(steps.keep),
+            subtracts=self.rule == "subtract",
+            current_keep=compact(steps.current_keep),
+            rests=self.rule == "zero-late",
+        )
         built = Built(
             encoders=np.zeros((size, 1)),
             gain=np.ones(size),
@@ -119,9 +124,9 @@ def scaled(part: Part, conventions: Conventions, notes: list[Note]) -> Scaled:
         reset = part.each("v_reset") * (rule == "value")
         if rule != "value" and part.each("v_reset").any():
             notes.append(Note(part.origin, f"under reset='{rule}' its v_reset has no effect"))
-    if rule.startswith("subtract") and threshold.min() <= 0:
-        fault = f"its v_threshold of {threshold.min():g} cannot be subtracted"
-        part.refuse(fault, "Use a threshold above zero, or reset='value'")
+    if rule not in ("value", "zero") and threshold.min() <= 0:
+        fault = f"its v_threshold is {threshold.min():g}, and reset='{rule}' needs one above zero"
+        part.refuse(fault, "Use such a threshold, or reset='value'")
 
     floor = np.where(reset < threshold, reset, threshold - 1)
     span = threshold - floor

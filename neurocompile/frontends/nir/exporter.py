@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import TargetError
 from neurocompile.frontends.nir.conventions import Conventions
-from neurocompile.frontends.nir.flows import ONE
+from neurocompile.frontends.nir.flows import ONE, is_diagonal
 from neurocompile.frontends.nir.writing import Draft
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, downstream, upstream
@@ -92,9 +92,9 @@ class Export:
             for edge in edges:
                 self.add_edge(edge, end)
         self.join_to_an_input()
-        groups = circuit.all(NeuronGroup)
-        subtracts = {getattr(group.neuron, "subtracts", False) for group in groups} == {True}
-        conventions = Conventions(self.dt, "subtract" if subtracts else "value", "euler", "step")
+        resets = {reset_of(group) for group in circuit.all(NeuronGroup)}
+        reset = resets.pop() if len(resets) == 1 else "value"  # Each node names its own too.
+        conventions = Conventions(self.dt, reset, "euler", "step")
         return draft.graph(conventions, {}), draft.notes
 
     def add_input(self, node: Input) -> str:
@@ -123,9 +123,7 @@ class Export:
     def add_edge(self, edge: Edge, end: str) -> None:
         last, matrix = self.gives[edge.source, edge.source_port], edge.transform
         name, size = f"{edge.source}_to_{self.circuit[edge.target].origin.name}", matrix.shape[0]
-        if matrix.shape[1] == size and matrix.count_nonzero() == np.count_nonzero(
-            matrix.diagonal()
-        ):
+        if is_diagonal(matrix):
             last = self.draft.add(name, nir.Scale(matrix.diagonal()), last)
         else:
             last = self.draft.add(name, nir.Linear(dense(matrix, edge.origin)), last)
@@ -136,11 +134,8 @@ class Export:
 
     def add_filter(self, synapse: Synapse, edge: Edge, end: str) -> str:
         """Gives the node that takes the filter's input."""
-        add, name, size = (
-            self.draft.add,
-            f"{self.circuit[edge.target].origin.name}.synapse",
-            edge.transform.shape[0],
-        )
+        add, size = self.draft.add, edge.transform.shape[0]
+        name = f"{self.circuit[edge.target].origin.name}.synapse"
         ones = np.ones(size)
         if isinstance(synapse, Lowpass):
             first = last = add(
@@ -204,15 +199,15 @@ class Export:
         ones = np.ones(group.neurons)
         keep, current_keep = ones * neuron.keep, ones * neuron.current_keep
         current = 0 * ones if group.adaptation is None else group.adaptation
-        if neuron.subtracts and group.voltage.any():
+        if (reset := reset_of(group)) != "value" and group.voltage.any():
             raise TargetError(
-                f"{group.origin}: in NIR, neurons that reset by subtraction start at 0.\n"
+                f"{group.origin}: in NIR, neurons with reset='{reset}' start at 0.\n"
                 "Start them there, or save the model as .h5."
             )
         shared = {
             "v_threshold": 1 - group.voltage,
             "v_reset": 0 - group.voltage,
-            "metadata": {"reset": "subtract" if neuron.subtracts else "value"},
+            "metadata": {"reset": reset},
         }
         bias = group.bias - (1 - current_keep) * current
         if np.all(keep == 1) and not neuron.adapts:
@@ -223,6 +218,12 @@ class Export:
             return nir.LIF(tau, r, v_leak, **shared), bias
         tau_syn = self.tau_for(current_keep)
         return nir.CubaLIF(tau_syn, tau, r, v_leak, w_in=tau_syn / self.dt, **shared), bias
+
+
+def reset_of(group: NeuronGroup) -> str:
+    if not isinstance(neuron := group.neuron, Discrete):
+        return "value"
+    return "subtract" if neuron.subtracts else "zero-late" if neuron.rests else "value"
 
 
 def is_implied(circuit: Graph, probe: Probe) -> bool:

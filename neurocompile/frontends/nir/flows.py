@@ -11,7 +11,7 @@ from neurocompile.frontends.nir.windows import BYTES_A_WEIGHT, window_of
 from neurocompile.ir.graph import Note, inner_name
 from neurocompile.ir.nodes import VALUE
 from neurocompile.ir.verify import LONGEST_DELAY
-from neurocompile.maths.arrays import Array, diagonal
+from neurocompile.maths.arrays import Array
 from neurocompile.memory import require_memory
 
 
@@ -37,40 +37,63 @@ def total(flows: Iterable[Flow]) -> Flow:
 
 
 def constant(values: Array) -> Flow:
-    return {ONE: csr_array(values[:, None])}
+    return {ONE: sparse(values[:, None])} if values.any() else {}
 
 
-def mapped(flow: Flow, matrix: csr_array, part: Part, delay: int = 0) -> Flow:
-    for earlier in flow.values():
-        products = int(np.diff(earlier.indptr)[matrix.indices].sum())
-        needed = BYTES_A_WEIGHT * min(products, matrix.shape[0] * earlier.shape[1])
-        way_out = "Put neurons between it and the linear nodes before it, or make them smaller"
-        require_memory(needed, str(part.origin), way_out)
-    return {tap._replace(delay=tap.delay + delay): matrix @ m for tap, m in flow.items()}
+def sparse(matrix: Array) -> csr_array:
+    """SciPy takes several times as long, since it goes by way of coordinates."""
+    is_used = matrix != 0
+    columns = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)
+    starts = np.append(0, np.cumsum(is_used.sum(axis=1)))
+    return csr_array((matrix[is_used], columns[is_used], starts), shape=matrix.shape)
+
+
+def is_diagonal(matrix: csr_array) -> bool:
+    is_square = matrix.shape[0] == matrix.shape[1]
+    return is_square and np.count_nonzero(matrix.data) == np.count_nonzero(matrix.diagonal())
+
+
+def amplified(flow: Flow, gains: Array) -> Flow:
+    """With each entry times its gain."""
+    flow = {tap: matrix.copy() for tap, matrix in flow.items()}
+    for matrix in flow.values():
+        matrix.data *= np.repeat(gains, np.diff(matrix.indptr))
+        matrix.eliminate_zeros()
+    return flow
+
+
+def product(matrix: csr_array, earlier: csr_array, part: Part) -> csr_array:
+    size = earlier.shape[0]
+    if earlier.shape[1] == earlier.nnz == size and np.all(earlier.diagonal() == 1):
+        return matrix
+    products = int(np.diff(earlier.indptr)[matrix.indices].sum())
+    needed = BYTES_A_WEIGHT * min(products, matrix.shape[0] * earlier.shape[1])
+    way_out = "Put neurons between it and the linear nodes before it, or make them smaller"
+    require_memory(needed, str(part.origin), way_out)
+    return matrix @ earlier
 
 
 def through(part: Part, flow: Flow, dt: float, notes: list[Note]) -> Flow:
     """What a part with no state of its own makes of a flow."""
     if part.kind == "Delay":
         steps = delay_steps(part, dt, notes)
-        return total(mapped(flow, picking(steps == n), part, n) for n in np.unique(steps).tolist())
+        return total(delayed(amplified(flow, steps == n), n) for n in np.unique(steps).tolist())
     if part.kind == "Scale":
-        matrix = diagonal(part.each("scale"))
-    elif part.kind in WEIGHTED:
+        return total([amplified(flow, part.each("scale"))])
+    if part.kind in WEIGHTED:
         weight = part.numbers("weight")
-        blocks = [csr_array(block) for block in weight.reshape(-1, *weight.shape[-2:])]
+        blocks = [sparse(block) for block in weight.reshape(-1, *weight.shape[-2:])]
         matrix = csr_array(block_diag(blocks, "csr")) if len(blocks) > 1 else blocks[0]
     elif part.kind in CONVOLVING or part.kind in POOLING:
         matrix = window_of(part, part.shape_in).matrix()
     else:
         return flow
-    return total([mapped(flow, matrix, part), constant(bias_of(part))])
+    mapped = {tap: product(matrix, earlier, part) for tap, earlier in flow.items()}
+    return total([mapped, constant(bias_of(part))])
 
 
-def picking(chosen: Array) -> csr_array:
-    matrix = diagonal(chosen)
-    matrix.eliminate_zeros()
-    return matrix
+def delayed(flow: Flow, steps: int) -> Flow:
+    return {tap._replace(delay=tap.delay + steps): matrix for tap, matrix in flow.items()}
 
 
 def bias_of(part: Part) -> Array:

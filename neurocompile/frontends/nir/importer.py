@@ -10,7 +10,7 @@ from neurocompile.frontends.nir.conventions import Conventions, settle
 from neurocompile.frontends.nir.currents import absorb_integrators
 from neurocompile.frontends.nir.dynamics import Recursion, recursion_of, scaled
 from neurocompile.frontends.nir.extras import input_of, range_of, with_ranges
-from neurocompile.frontends.nir.flows import ONE, Flow, Tap, constant, mapped, through, total
+from neurocompile.frontends.nir.flows import ONE, Flow, Tap, amplified, constant, through, total
 from neurocompile.frontends.nir.parts import INTEGRATING, SPIKING, Diagram, Part
 from neurocompile.frontends.nir.reading import read_diagram
 from neurocompile.frontends.nir.shapes import with_ends, with_shapes
@@ -126,7 +126,7 @@ class Translation:
                 source_port=tap.port,
                 target=target,
                 target_port=port,
-                transform=matrix.sorted_indices(),
+                transform=matrix if matrix.has_sorted_indices else matrix.sorted_indices(),
                 delay=tap.delay,
                 origins=(part.origin,),
             )
@@ -156,7 +156,7 @@ class Translation:
 
     def drive(self, part: Part, steps: Recursion) -> Flow:
         """What a step adds to the voltage. A synaptic current becomes a sum of its own."""
-        flow = mapped(self.arriving(part), diagonal(steps.gain), part)
+        flow = amplified(self.arriving(part), steps.gain)
         if steps.current_keep.any():
             current = Tap(inner_name(part.name, "current"))
             kept = {current._replace(delay=1): diagonal(steps.current_keep)}
@@ -177,11 +177,9 @@ class Translation:
         # current would keep of that is taken back in the step after that.
         steps = neurons.recursion
         kick = steps.keep * neurons.restart
-        restart = {
-            spikes._replace(delay=1): diagonal(kick),
-            spikes._replace(delay=2): diagonal(-steps.current_keep * kick),
-        }
-        flow = total([mapped(flow, diagonal(steps.gain), part), restart])
+        kicks = {1: kick, 2: -steps.current_keep * kick} if kick.any() else {}
+        restart = {spikes._replace(delay=late): diagonal(own) for late, own in kicks.items()}
+        flow = total([amplified(flow, steps.gain), restart])
         self.connect(flow, part, spikes.node, CURRENT)
 
 

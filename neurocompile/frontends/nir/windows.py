@@ -52,7 +52,9 @@ class Window:
             source * area_in + read,
         )
         shape = channels_out * area_out, self.groups * in_group * area_in
-        return csr_array((weights.ravel(), (rows.ravel(), columns.ravel())), shape=shape)
+        matrix = csr_array((weights.ravel(), (rows.ravel(), columns.ravel())), shape=shape)
+        matrix.eliminate_zeros()
+        return matrix
 
 
 def window_of(part: Part, shape_in: Shape) -> Window:

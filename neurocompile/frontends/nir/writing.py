@@ -15,6 +15,7 @@ from neurocompile.frontends.nir.parts import CONVOLVING, ELEMENTWISE, POOLING, W
 from neurocompile.ir.graph import INNER_MARK, Note
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.values import Origin
+from neurocompile.maths.arrays import Array
 
 
 class Draft:
@@ -103,13 +104,19 @@ def nir_fields(part: Part) -> dict[str, Any]:
         return {name: part.each(name).reshape(part.shape_in).copy() for name in ELEMENTWISE[kind]}
     if kind in WEIGHTED:
         bias = {"bias": bias_of(part).reshape(part.shape_out)} if kind == "Affine" else {}
-        return {"weight": part.numbers("weight").copy()} | bias
+        return {"weight": weight_of(part)} | bias
     if kind in CONVOLVING or kind in POOLING:
         return window_fields(part)
     if kind == "Flatten":
         ends = {name: int(part.numbers(name).item()) for name in ("start_dim", "end_dim")}
         return {"input_type": np.array(part.shape_in)} | ends
     return {"output_type": np.array(part.shape_out)}
+
+
+def weight_of(part: Part) -> Array:
+    """Single precision stays so, which halves a file."""
+    weight = np.array(part.fields["weight"])
+    return weight if weight.dtype == np.float32 else weight.astype(float, copy=False)
 
 
 def window_fields(part: Part) -> dict[str, Any]:
@@ -129,7 +136,7 @@ def window_fields(part: Part) -> dict[str, Any]:
         return fields | {"kernel_size": per_axis(part.counts("kernel_size", axes))}
     return fields | {
         "input_shape": per_axis(part.shape_in[1:]),
-        "weight": part.numbers("weight").copy(),
+        "weight": weight_of(part),
         "dilation": per_axis(part.counts("dilation", axes)),
         "groups": part.counts("groups", 1)[0],
         "bias": bias_of(part).reshape(part.shape_out[0], -1)[:, 0],
