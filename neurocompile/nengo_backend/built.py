@@ -9,9 +9,9 @@ from typing import Any
 import nengo
 import numpy as np
 from nengo.builder.ensemble import BuiltEnsemble
-from nengo.cache import NoDecoderCache
 
-from neurocompile.frontends.nengo.parameters import Parameters, is_decoded
+from neurocompile.frontends.nengo.members import is_decoded
+from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.ir.nodes import NeuronGroup, Population
 from neurocompile.runtime.program import Program
 
@@ -19,9 +19,17 @@ from neurocompile.runtime.program import Program
 class BuiltParameters(Mapping[Any, Any]):
     def __init__(self, parameters: Parameters, program: Program) -> None:
         self._parameters, self._program = parameters, program
-        self._solved: dict[nengo.Connection, Any] = {}
+        self._shown: dict[Any, Any] = {}
 
     def __getitem__(self, member: Any) -> Any:
+        if member not in self._shown:
+            built = self._look_up(member)
+            if isinstance(built, tuple):  # Later simulators of the network share the originals.
+                built = type(built)(*(v.copy() if hasattr(v, "copy") else v for v in built))
+            self._shown[member] = built
+        return self._shown[member]
+
+    def _look_up(self, member: Any) -> Any:
         if member in self._redrawn:
             return self._redrawn[member]
         if isinstance(member, nengo.Connection) and is_decoded(member):
@@ -32,10 +40,10 @@ class BuiltParameters(Mapping[Any, Any]):
 
     @cached_property
     def _redrawn(self) -> dict[nengo.Ensemble, BuiltEnsemble]:
-        graph, redrawn = self._program.graph, {}
-        groups = {group.name: group for group in self._program.circuit.all(NeuronGroup)}
         if self._program.settings.fidelity == "literal":
             return {}
+        graph, redrawn = self._program.graph, {}
+        groups = {group.name: group for group in self._program.circuit.all(NeuronGroup)}
         for ensemble in self._parameters.network.all_ensembles:
             name = self._parameters.origins[ensemble].name
             declared, group = graph[name], groups.get(name)
@@ -46,14 +54,11 @@ class BuiltParameters(Mapping[Any, Any]):
 
     def _solved_again(self, connection: nengo.Connection) -> Any:
         """The circuit's decoders are fitted to spikes and merged. These are the solver's own."""
-        if connection not in self._solved:
-            parameters = copy(self._parameters)
-            parameters.model, parameters.solutions = copy(parameters.model), {}
-            parameters.model.params = parameters.model.params | self._redrawn
-            parameters.model.decoder_cache = NoDecoderCache()
-            rng = np.random.RandomState(parameters.model.seeds[connection])
-            self._solved[connection] = parameters.solve(connection, rng)
-        return self._solved[connection]
+        parameters = copy(self._parameters)
+        parameters.model, parameters.solutions = copy(parameters.model), {}
+        parameters.model.params = parameters.model.params | self._redrawn
+        rng = np.random.RandomState(parameters.model.seeds[connection])
+        return parameters.solve(connection, rng)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._parameters.model.params)

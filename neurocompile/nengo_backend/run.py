@@ -9,6 +9,7 @@ import numpy as np
 from nengo.exceptions import SimulationError
 
 from neurocompile.errors import Error, RunError
+from neurocompile.frontends.nengo.calls import Fuse, armed_fuse
 from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
 from neurocompile.frontends.nengo.importer import Imported
 from neurocompile.ir.learning import WEIGHTS
@@ -37,10 +38,10 @@ class Run:
     ) -> None:
         """`arguments` are those of `compile`, and `ranges` those that earlier runs widened."""
         self.imported, self._arguments, self._data = imported, arguments, data
-        self._fuse, self._looked_up, self.ranges = imported.fuse, imported.looked_up, ranges
+        self._looked_up = imported.looked_up
         origins = imported.parameters.origins
         self._names = {p: origins[p].name for p in imported.shapes if p not in self._looked_up}
-        self._graph, self._tapes = imported.graph, Tapes(imported)
+        self._graph, self._tapes = imported.graph, Tapes(imported.promised)
         settings = settings_for(self._graph, arguments["target"], arguments["fidelity"], {})
         traits = settings.make_target().traits
         if traits.has_neurons and not (settings.fidelity == "literal" and traits.has_arithmetic):
@@ -56,7 +57,7 @@ class Run:
     def begin(self) -> None:
         """From time zero."""
         self.steps = 0  # that the data cover
-        self._fuse.error, self._fuse.time = None, np.inf
+        self._fuse = Fuse()
         self._tapes.clear()
         self.stepper = self.program.start()
 
@@ -114,7 +115,7 @@ class Run:
         """The next steps, on a program with wider ranges if this one cannot take them."""
         # The tapes know nothing of what the user did to the stepper.
         can_replay = self.stepper.step == self.steps and not self.stepper.is_edited
-        self._fuse.is_armed = True
+        before = armed_fuse.set(self._fuse)
         try:
             while True:
                 try:
@@ -128,7 +129,7 @@ class Run:
             self._fuse.error = error = self._fuse.error or error
             raise as_nengo_error(error, SimulationError) from error.__cause__
         finally:
-            self._fuse.is_armed = False
+            armed_fuse.reset(before)
 
     def _widen(self) -> bool:
         """If a node has left its range, go back to time zero with a program that holds it."""

@@ -16,9 +16,9 @@ from nengo.exceptions import (
 )
 from nengo.utils.progress import Progress, ProgressTracker
 
-from neurocompile.errors import Error, InputError, ModelError, RunError
+from neurocompile.errors import InputError, ModelError, RunError
 from neurocompile.frontends.nengo import importer
-from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
+from neurocompile.frontends.nengo.errors import error_of_both, raised_as
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
@@ -53,24 +53,34 @@ class Simulator:
             )
         self.progress_bar, self.optimize = progress_bar, optimize
         self._settings = {"target": target, "fidelity": fidelity, **options}
-        self.model = model or importer.empty_model(network, dt)
-        with ProgressTracker(progress_bar, Progress("Building", "Build")) as tracker:
+        if seed is None:
+            seed = np.random.randint(2**31 - 1) if network.seed is None else network.seed + 1
+        with (
+            ProgressTracker(progress_bar, Progress("Building", "Build")) as tracker,
+            raised_as(BuildError),
+        ):
             stage = tracker.next_stage("Building", "Build")
-            self._parameters = importer.built(network, self.model, progress=stage)
-            if seed is None:
-                drawn = network.seed is None
-                seed = np.random.randint(2**31 - 1) if drawn else network.seed + 1
-            self._start(seed, {})
+            if model or network.seed is None:
+                chosen = model or importer.empty_model(network, dt)
+                parameters = importer.built(network, chosen, stage, caches_all=bool(model))
+                imported = importer.translate(parameters, seed, looks_up=True)
+            else:
+                cache = options.get("cache", True)
+                imported = importer.import_seeded(
+                    network, dt, network.seed, seed, looks_up=True, cache=cache, progress=stage
+                )
+            self.model, self.seed = imported.parameters.model, seed
+            self.data = SimulationData(imported.shapes)
+            self._run = Run(imported, self._settings, self.data, {})
         self.closed = False
 
-    def _start(self, seed: int, ranges: dict[str, Box]) -> None:
-        try:
-            imported = importer.translate(self._parameters, seed, looks_up=True)
-            data = getattr(self, "data", None) or SimulationData(imported.shapes)
-            self._run = Run(imported, self._settings, data, ranges)
-        except Error as error:
-            raise as_nengo_error(error, BuildError) from error.__cause__
-        self.data, self.seed = data, seed
+    def _run_anew(self, seed: int, ranges: dict[str, Box]) -> None:
+        """From the same neurons and weights."""
+        stepper = self.stepper
+        with raised_as(BuildError):
+            imported = importer.translate(self._run.imported.parameters, seed, looks_up=True)
+            self._run = Run(imported, self._settings, self.data, ranges)
+        stepper.close()
 
     @property
     def program(self) -> Program:
@@ -124,12 +134,11 @@ class Simulator:
     def reset(self, seed: int | None = None) -> None:
         """Go back to time zero. A new `seed` changes noise and other processes, and no neuron."""
         self._require_open()
-        stepper = self.stepper
         if seed is not None and seed != self.seed and self._run.imported.draws_at_random:
-            self._start(seed, self._run.ranges)
+            self._run_anew(seed, self._run.ranges)
         else:
+            self.stepper.close()
             self._run.begin()
-        stepper.close()
         self.seed = self.seed if seed is None else seed
         self.clear_probes()
 
@@ -180,8 +189,7 @@ class Simulator:
     def __setstate__(self, state: dict[str, Any]) -> None:
         Simulator.__init__(self, None, **state["arguments"])
         if state["ranges"]:
-            self.stepper.close()
-            self._start(self.seed, state["ranges"])
+            self._run_anew(self.seed, state["ranges"])
         for probe, rows in state["recorded"].items():
             self.data.record(probe, rows)
         self._run.steps = state["steps"]

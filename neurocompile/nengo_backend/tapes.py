@@ -13,12 +13,11 @@ from weakref import finalize
 
 import numpy as np
 
-from neurocompile.frontends.nengo.calls import Called, Fuse, Played, Wrapper
-from neurocompile.frontends.nengo.importer import Imported
+from neurocompile.frontends.nengo.calls import Called, Played, Wrapper, armed_fuse
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.nodes import VALUE, Host, Input
 from neurocompile.ir.signals import FunctionOfTime, Signal
-from neurocompile.ir.values import CODE, Box
+from neurocompile.ir.values import CODE, Box, Origin
 from neurocompile.maths.arrays import Array, Indices
 
 IN_MEMORY = 2**24  # bytes of a tape. A longer one goes to a temporary file.
@@ -27,10 +26,10 @@ DIVERGED = 1e6  # times the range that was first assumed
 
 
 class Tape:
-    """A row for each step. Only a simulator's own run, which arms the fuse, reads or writes it."""
+    """A row for each step. Only a simulator's own run, which arms a fuse, reads or writes it."""
 
-    def __init__(self, size: int, fuse: Fuse) -> None:
-        self.size, self._fuse = size, fuse
+    def __init__(self, size: int) -> None:
+        self.size = size
         self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
         finalize(self, self._file.close)
         self.clear()
@@ -47,7 +46,7 @@ class Tape:
 
     def take(self, count: int, make: Callable[[int], Array]) -> Array:
         """The next rows. Where the tape ends, `make` is asked for the number that it lacks."""
-        if not self._fuse.is_armed:
+        if not armed_fuse.get():
             return make(count)
         kept = min(count, self.length - self.position)
         if not kept:
@@ -94,8 +93,9 @@ class TapedSignal(FunctionOfTime):
 class Tapes:
     """One for each node of a graph that runs Python."""
 
-    def __init__(self, imported: Imported) -> None:
-        self._fuse, self._promised = imported.fuse, imported.promised
+    def __init__(self, promised: set[Origin]) -> None:
+        """The ranges of those that are `promised` are never widened."""
+        self._promised = promised
         self._tapes: dict[str, Tape] = {}
         self._first_ranges: dict[str, Box] = {}
 
@@ -116,7 +116,7 @@ class Tapes:
         return graph.with_changed([*hosts, *inputs])
 
     def _add(self, node: Host | Input) -> Tape:
-        self._tapes[node.name] = Tape(node.outputs[VALUE], self._fuse)
+        self._tapes[node.name] = Tape(node.outputs[VALUE])
         return self._tapes[node.name]
 
     def clear(self) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,14 +22,17 @@ from neurocompile.maths.arrays import Array, Indices
 
 @dataclass
 class Fuse:
-    """While it is armed, a failing function blows it, and no function is called from then on.
+    """A failing function blows it, and no function is called for that time or a later one.
 
     The piece of the run then goes on to its end, so that its rows up to the failure are not lost.
     """
 
-    is_armed: bool = False
     error: Error | None = None
     time: float = np.inf
+
+
+# That of the simulator which is advancing. With none, a failure is raised at once.
+armed_fuse: ContextVar[Fuse | None] = ContextVar("armed_fuse", default=None)
 
 
 @dataclass(eq=False)
@@ -43,7 +47,6 @@ class Call:
     size_in: int
     size_out: int
     takes_time: bool = True
-    fuse: Fuse = field(default_factory=Fuse)
 
     def __call__(self, time: float, value: Array | None = None) -> Array:
         result = np.zeros(self.size_out)
@@ -53,21 +56,24 @@ class Call:
     def rows(self, steps: Indices, dt: float) -> Array:
         """Of a function of time alone."""
         rows = np.zeros((len(steps), self.size_out))
-        for row, time in zip(rows, ((steps + 1) * dt).tolist(), strict=True):
-            self.fill(row, time, None)
+        for index, step in enumerate(steps.tolist()):
+            self.fill(rows[index], (step + 1) * dt, None)
         return rows
 
     def fill(self, row: Array, time: float, value: Array | None) -> None:
-        if time >= self.fuse.time:
+        fuse = armed_fuse.get()
+        if fuse and time >= fuse.time:
             return
         try:
             answer = self.answer(time, value)
-            if self.size_out:
+            if isinstance(answer, float) and math.isfinite(answer):
+                row.fill(answer)
+            elif self.size_out:
                 self.store(answer, row)
         except Error as error:
-            if not self.fuse.is_armed:
+            if fuse is None:
                 raise
-            self.fuse.error, self.fuse.time, row[:] = error, time, 0
+            fuse.error, fuse.time, row[:] = error, time, 0
 
     def answer(self, time: float, value: Array | None) -> Any:
         try:
@@ -79,9 +85,9 @@ class Call:
             raise also(RunError, error, f"{message} ({type(error).__name__}: {error}).") from error
 
     def store(self, answer: Any, row: Array) -> None:
-        if isinstance(answer, str | bytes):
-            raise self.fault(f"returned a value {answer!r} of invalid type {type(answer)}")
         try:
+            if isinstance(answer, (str, bytes)):
+                raise TypeError("NumPy would read a number from it")
             row[...] = answer  # None becomes NaN.
         except (TypeError, ValueError) as error:
             fault = f"returned a value {answer!r} of invalid type {type(answer)}"
@@ -123,7 +129,7 @@ class ProcessCall(StatefulCall):
         self, origin: Origin, process: nengo.Process, sizes: tuple[int, int], dt: float, seed: int
     ) -> None:
         self.origin, self.process, self.dt, self.seed = origin, process, dt, seed
-        self.size_in, self.size_out, self.fuse = *sizes, Fuse()
+        self.size_in, self.size_out = sizes
         self.arguments = sizes[:1], sizes[1:], dt
         self.first = process.make_state(*self.arguments, dtype=np.dtype(float))
 

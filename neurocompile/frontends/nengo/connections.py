@@ -1,7 +1,6 @@
 """Nengo's connections as edges, with a plastic node for each that learns."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import nengo
@@ -13,18 +12,18 @@ from nengo.transforms import Dense, NoTransform
 from neurocompile.frontends.nengo import learning
 from neurocompile.frontends.nengo.calls import Call
 from neurocompile.frontends.nengo.ensembles import Neurons
-from neurocompile.frontends.nengo.nodes import Nodes
-from neurocompile.frontends.nengo.parameters import (
-    Parameters,
+from neurocompile.frontends.nengo.members import (
     all_rules,
     is_decoded,
-    is_elementwise,
     is_solved_whole,
+    owner_of,
     reaches_neurons,
-    times,
+    rules_of,
 )
+from neurocompile.frontends.nengo.nodes import Nodes
+from neurocompile.frontends.nengo.parameters import Parameters, times
+from neurocompile.frontends.nengo.sampling import Sampled
 from neurocompile.frontends.nengo.transforms import as_matrix
-from neurocompile.frontends.nengo.uses import owner_of, rules_of
 from neurocompile.frontends.nengo.wiring import Source, Terminal, Wiring
 from neurocompile.ir.learning import POST, PRE, THRESHOLD
 from neurocompile.ir.values import Box, Function
@@ -41,18 +40,6 @@ class Learned:
 
     def shown(self, weights: Array) -> Array:
         return self.fixed + times(self.lift, weights)
-
-
-@dataclass(frozen=True, eq=False)
-class Elementwise(Function):
-    """A NumPy function, such as the square in every product, which takes all points at once."""
-
-    saved_as = Function
-
-    def at(self, points: Array) -> Array:
-        assert self.call is not None
-        with np.errstate(all="ignore"):
-            return np.asarray(self.call(points), float)
 
 
 class Connections:
@@ -143,15 +130,14 @@ class Connections:
         return Source(start, matrix, decoders=by_dimension)
 
     def _function(self, connection: nengo.Connection) -> Function:
-        solution, code = self.parameters.solutions[connection], connection.function
+        solution = self.parameters.solutions[connection]
         values = solution.values
         assert values is not None
-        kind = Elementwise if is_elementwise(code) else Function
-        return kind(
+        return Sampled(
             # Saving tells functions apart by the identity of their origins.
             origin=replace(self.parameters.origins[connection]),
             size=connection.size_mid,
-            call=partial(flat_result, code) if callable(code) else None,
+            call=solution.sampler,
             points=solution.points,
             values=values,
             range=Box(values.min(axis=0), values.max(axis=0)),
@@ -229,9 +215,3 @@ class Connections:
             learning.add_switch(wiring, lesson)
             traces = {PRE: value, POST: neurons.activities}
             learning.add_traces(wiring, lesson, rule.learning_rule_type, traces)
-
-
-def flat_result(function: Any, value: Array) -> Any:
-    """Nengo lets a function give a list of numbers and vectors."""
-    result = function(value)
-    return np.hstack(result) if isinstance(result, tuple | list) else result

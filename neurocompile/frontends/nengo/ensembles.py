@@ -7,6 +7,7 @@ import nengo
 import numpy as np
 from nengo.builder.ensemble import BuiltEnsemble
 
+from neurocompile.frontends.nengo.members import is_default, is_direct
 from neurocompile.frontends.nengo.neurons import (
     STATE_PORTS,
     HostedNeurons,
@@ -14,7 +15,7 @@ from neurocompile.frontends.nengo.neurons import (
     as_neuron,
     first_states,
 )
-from neurocompile.frontends.nengo.parameters import is_default, is_direct
+from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.frontends.nengo.wiring import Source, Terminal, Wiring
 from neurocompile.ir.graph import Note
 from neurocompile.ir.neurons import Neuron
@@ -49,13 +50,15 @@ class Neurons:
 
 
 def add_ensemble(
-    wiring: Wiring, origin: Origin, ensemble: nengo.Ensemble, model: Any, uses: Uses
+    wiring: Wiring, parameters: Parameters, ensemble: nengo.Ensemble, uses: Uses
 ) -> Neurons:
+    origin, model = parameters.origins[ensemble], parameters.model
     if is_direct(ensemble):
         value = wiring.add(Sum(name=origin.name, origin=origin, size=ensemble.dimensions))
         return Neurons(value, value, value)
     built, seed = model.params[ensemble], model.seeds[ensemble]
-    state = {name: value for own in first_states(ensemble, seed) for name, value in own.items()}
+    stages = first_states(ensemble, seed, parameters.draws.starting_at)
+    state = {name: value for own in stages for name, value in own.items()}
     neuron = as_neuron(ensemble.neuron_type)
     unkept = [name for name in uses.probed_states if name not in STATE_PORTS]
     if neuron is None:

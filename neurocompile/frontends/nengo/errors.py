@@ -50,6 +50,14 @@ def as_nengo_error(error: Error, kind: type[NengoException]) -> Error:
 
 
 @contextmanager
+def raised_as(kind: type[NengoException]) -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        raise as_nengo_error(error, kind) from error.__cause__
+
+
+@contextmanager
 def building(origin: Origin) -> Iterator[None]:
     """Nengo's objects and the user's code run in here. Their failures name the part."""
     try:

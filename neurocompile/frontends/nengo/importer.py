@@ -13,23 +13,30 @@ from nengo.connection import LearningRule
 from nengo.dists import Distribution
 from nengo.utils.progress import Progress
 
-from neurocompile.frontends.nengo.calls import Fuse, ProcessCall
+from neurocompile.cache import latest_import
+from neurocompile.frontends.nengo.calls import ProcessCall
 from neurocompile.frontends.nengo.connections import Connections, Learned
 from neurocompile.frontends.nengo.ensembles import add_ensemble
 from neurocompile.frontends.nengo.errors import building
+from neurocompile.frontends.nengo.members import rules_of
 from neurocompile.frontends.nengo.names import Names
 from neurocompile.frontends.nengo.nodes import Nodes, add_input
 from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.frontends.nengo.probes import Probes
 from neurocompile.frontends.nengo.ranges import RANGE
 from neurocompile.frontends.nengo.seeds import ProcessSeeds
-from neurocompile.frontends.nengo.uses import find_uses, rules_of
+from neurocompile.frontends.nengo.snapshots import Snapshot, snapshot_of
+from neurocompile.frontends.nengo.uses import find_uses
 from neurocompile.frontends.nengo.wiring import Wiring
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import Host, Input
 from neurocompile.ir.require import require_count, require_positive
 from neurocompile.ir.sizes import PER_NEURON, PER_WEIGHT, require_numbers
+from neurocompile.ir.streams import Stream
 from neurocompile.ir.values import Origin
 from neurocompile.memory import require_memory
+
+MOST_NEURONS_KEPT = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +45,70 @@ class Imported:
     parameters: Parameters
     shapes: dict[nengo.Probe, tuple[int, ...]]  # of one sample
     looked_up: dict[nengo.Probe, Learned]  # probes of weights that are not in the graph
-    fuse: Fuse
     promised: set[Origin]  # those whose range the user has set
     draws_at_random: bool  # whether another seed for the run gives another graph
 
 
-def import_nengo(network: nengo.Network, dt: float = 0.001, seed: int | None = None) -> Graph:
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """An import, with all that it depended on."""
+
+    snapshot: Snapshot
+    for_parameters: tuple[float, int]
+    for_graph: tuple[int, bool]
+    imported: Imported
+
+
+def import_nengo(
+    network: nengo.Network, dt: float = 0.001, seed: int | None = None, cache: bool = True
+) -> Graph:
     """`seed` takes the place of the network's own; with neither, it is 0."""
     seed = (network.seed or 0) if seed is None else seed
     require_seed(network, seed)
+    return import_seeded(network, dt, seed, (seed + 1) % 2**32, cache=cache).graph
+
+
+def import_seeded(
+    network: nengo.Network,
+    dt: float,
+    seed: int,
+    run_seed: int,
+    *,
+    looks_up: bool = False,
+    cache: bool = True,
+    progress: Progress | None = None,
+) -> Imported:
+    """With `cache`, it does not do again what it last did for the same, unchanged network."""
     model = empty_model(network, dt)
     model.seeds[network], model.seeded[network] = seed, True
-    return translate(built(network, model), (seed + 1) % 2**32).graph
+    snapshot = snapshot_of(network) if cache and network.n_neurons <= MOST_NEURONS_KEPT else None
+    for_parameters, for_graph, earlier = (
+        (dt, seed),
+        (run_seed, looks_up),
+        next(iter(latest_import), None),
+    )
+    if (
+        snapshot
+        and earlier
+        and earlier.for_parameters == for_parameters
+        and earlier.snapshot.equals(snapshot)
+        and earlier.imported.parameters.has_same_values()
+    ):
+        if earlier.for_graph == for_graph and can_be_shared(earlier.imported.graph):
+            return earlier.imported
+        parameters = earlier.imported.parameters
+    else:
+        parameters = built(network, model, progress)
+    imported = translate(parameters, run_seed, looks_up)
+    if snapshot:
+        latest_import[:] = [Earlier(snapshot, for_parameters, for_graph, imported)]
+    return imported
+
+
+def can_be_shared(graph: Graph) -> bool:
+    """Between two runs at once. Processes hold the state of one."""
+    has_stream = any(isinstance(node.signal, Stream) for node in graph.all(Input))
+    return not (has_stream or any(hasattr(node.call, "reset") for node in graph.all(Host)))
 
 
 def name_of(network: nengo.Network) -> str:
@@ -65,10 +124,12 @@ def empty_model(network: nengo.Network, dt: float) -> Model:
     return Model(float(dt), f"{network}, dt={dt:f}", get_default_decoder_cache())
 
 
-def built(network: nengo.Network, model: Model, progress: Progress | None = None) -> Parameters:
+def built(
+    network: nengo.Network, model: Model, progress: Progress | None, caches_all: bool = False
+) -> Parameters:
     origins = Names(network).origins
     require_room(network, origins)
-    parameters = Parameters(network, model, origins)
+    parameters = Parameters(network, model, origins, caches_all)
     parameters.build(progress or Progress())
     return parameters
 
@@ -93,12 +154,12 @@ def translate(parameters: Parameters, run_seed: int, looks_up: bool = False) -> 
     """
     network, model, origins = parameters.network, parameters.model, parameters.origins
     require_seed(network, run_seed)
-    seeds = ProcessSeeds(parameters, run_seed)
+    seeds = ProcessSeeds(network, origins, run_seed)
     wiring = Wiring(model.dt, seeds.seed_of)
     ensembles = {}
     for ensemble, uses in find_uses(parameters).items():
         with building(origin := origins[ensemble]):
-            ensembles[ensemble] = neurons = add_ensemble(wiring, origin, ensemble, model, uses)
+            ensembles[ensemble] = neurons = add_ensemble(wiring, parameters, ensemble, uses)
             if ensemble.noise is not None and neurons.current is not neurons.value:
                 seed = seeds.seed_of(ensemble.noise, origin)
                 call = ProcessCall(origin, ensemble.noise, (0, ensemble.n_neurons), model.dt, seed)
@@ -126,6 +187,4 @@ def translate(parameters: Parameters, run_seed: int, looks_up: bool = False) -> 
                 add(member)
     graph = wiring.graph(name_of(network), int(model.seeds[network]))
     promised = {origin for member, origin in origins.items() if RANGE in vars(member)}
-    return Imported(
-        graph, parameters, probes.shapes, probes.looked_up, wiring.fuse, promised, seeds.were_drawn
-    )
+    return Imported(graph, parameters, probes.shapes, probes.looked_up, promised, seeds.were_drawn)

@@ -1,5 +1,6 @@
 """Nengo's neuron types as neuron models, or else as Python that steps them on the host."""
 
+from collections.abc import Callable
 from typing import Any
 
 import nengo
@@ -8,7 +9,7 @@ from nengo.exceptions import BuildError
 from nengo.neurons import NeuronType, RatesToSpikesNeuronType
 
 from neurocompile.frontends.nengo.calls import StatefulCall
-from neurocompile.frontends.nengo.synapses import steps_as
+from neurocompile.frontends.nengo.members import steps_as
 from neurocompile.ir import neurons
 from neurocompile.ir.nodes import ADAPTATION, VOLTAGE
 from neurocompile.ir.values import Origin
@@ -55,11 +56,13 @@ def stages_of(kind: NeuronType) -> list[NeuronType]:
     return [kind.base_type, kind] if isinstance(kind, RatesToSpikesNeuronType) else [kind]
 
 
-def first_states(ensemble: nengo.Ensemble, seed: int) -> list[dict[str, Any]]:
+def first_states(
+    ensemble: nengo.Ensemble, seed: int, stream_from: Callable[[int], np.random.RandomState]
+) -> list[dict[str, Any]]:
     """For each stage, drawn from the ensemble's seed."""
     states = []
     for stage in stages_of(ensemble.neuron_type):
-        rng = np.random.RandomState(seed + 1)
+        rng = stream_from(seed + 1)
         state = stage.make_state(ensemble.n_neurons, rng=rng, dtype=np.dtype(float))
         for name, value in state.items():
             if name in ("in", "out", "bias"):
@@ -86,7 +89,7 @@ class HostedNeurons(StatefulCall):
         super().__init__(origin, self.step, count, count * (1 + len(shown)), takes_time=False)
 
     def reset(self) -> None:
-        states = first_states(self.ensemble, self.seed)
+        states = first_states(self.ensemble, self.seed, np.random.RandomState)
         outputs = np.zeros((len(states), self.size_in))
         self.stages = list(zip(stages_of(self.ensemble.neuron_type), outputs, states, strict=True))
         self.kept = {"rate_out": outputs[0]} | {k: v for own in states for k, v in own.items()}

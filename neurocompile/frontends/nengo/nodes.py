@@ -8,7 +8,7 @@ from neurocompile.frontends.nengo.calls import Call, Called, Played, ProcessCall
 from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.frontends.nengo.processes import savable_signal
 from neurocompile.frontends.nengo.ranges import Ranges
-from neurocompile.frontends.nengo.sharing import reach_of
+from neurocompile.frontends.nengo.sharing import partners_among, reach_of
 from neurocompile.frontends.nengo.wiring import Terminal, Wiring
 from neurocompile.ir.graph import Note
 from neurocompile.ir.nodes import Input, Sum
@@ -26,11 +26,7 @@ class Nodes:
             for node in network.all_nodes
             if callable(node.output) or isinstance(node.output, nengo.Process)
         }
-        # Those that each may share state with.
-        self._partners = {
-            node: [n for n, other in self._reaches.items() if n is not node and own.meets(other)]
-            for node, own in self._reaches.items()
-        }
+        self._partners = partners_among(self._reaches)
         self._read = {connection.pre_obj for connection in network.all_connections}
         self._read |= {probe.obj for probe in network.all_probes}
         self._ticks: dict[nengo.Node, tuple[Terminal, Terminal]] = {}
@@ -56,7 +52,6 @@ class Nodes:
 
     def _add_call(self, node: nengo.Node, call: Call) -> None:
         wiring, origin, partners = self.wiring, call.origin, self._partners[node]
-        call.fuse = wiring.fuse
         box = self.ranges.of_node(node) if call.size_out else Box.unit(0)
         if call.size_out and not (node.size_in or partners):
             known = box if self._reaches[node].has_effects else None

@@ -3,31 +3,41 @@
 They are kept in a `nengo.builder.Model` that has no operators.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import nengo
 import numpy as np
-from nengo.builder import Builder, Model
-from nengo.builder.connection import (
-    BuiltConnection,
-    get_eval_points,
-    get_targets,
-    solve_for_decoders,
-)
+from nengo.builder import Model
+from nengo.builder.connection import BuiltConnection, get_eval_points, solve_for_decoders
 from nengo.builder.ensemble import BuiltEnsemble, gen_eval_points, get_gain_bias
 from nengo.builder.network import seed_network
-from nengo.connection import LearningRule
-from nengo.dists import Distribution, get_samples
+from nengo.dists import get_samples
 from nengo.exceptions import BuildError
 from nengo.solvers import NoSolver
 from nengo.transforms import Dense, NoTransform
 from nengo.utils.progress import Progress
 
+from neurocompile.frontends.nengo.decoders import Ridge, is_plain_ridge
 from neurocompile.frontends.nengo.errors import building
+from neurocompile.frontends.nengo.members import (
+    declared_by,
+    has_own_builder,
+    is_decoded,
+    is_direct,
+    is_solved_whole,
+    reaches_neurons,
+    require_nengos_builders,
+)
+from neurocompile.frontends.nengo.sampling import Sampler
+from neurocompile.frontends.nengo.seeds import Draws
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
+
+# With fewer rates than this, a solve takes less time than a look into Nengo's cache of decoders.
+WORTH_CACHING = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +48,27 @@ class Solution:
     decoders: Array | None = None  # (outputs, neurons), per Hz
     points: Array | None = None  # the function's arguments and values, where it was fitted
     values: Array | None = None
+    sampler: Sampler | None = None
 
 
 class Parameters:
-    def __init__(self, network: nengo.Network, model: Model, origins: Mapping[Any, Origin]) -> None:
+    def __init__(
+        self,
+        network: nengo.Network,
+        model: Model,
+        origins: Mapping[Any, Origin],
+        caches_all: bool = False,
+    ) -> None:
+        """Unless it `caches_all`, only slow solves go to the model's cache of decoders."""
         self.network, self.model, self.origins = network, model, dict(origins)
         self.solutions: dict[nengo.Connection, Solution] = {}
         self.decodings: dict[nengo.Probe, nengo.Connection] = {}
+        self.draws = Draws(0)
+        self._caches_all = caches_all
+        self._samplers: dict[tuple[int, int], Sampler] = {}
+        self._ridge: Ridge | None = None  # the latest
+        self._opened: ExitStack | None = None
+        self._is_cache_open = False
 
     def build(self, progress: Progress) -> None:
         network, model = self.network, self.model
@@ -54,18 +78,38 @@ class Parameters:
         for probe in model.probes:
             if isinstance(probe.obj, nengo.Ensemble) and probe.attr == "decoded_output":
                 self._add_decoding(probe)
-        work: list[tuple[Any, Any]] = [(self._draw, ensemble) for ensemble in network.all_ensembles]
-        work += [(self.solve, c) for c in (*network.all_connections, *self.decodings.values())]
-        for member in self.origins:
-            with building(self.origins[member]):
+        for member, origin in self.origins.items():
+            with building(origin):
                 require_nengos_builders(member)
+        leaving: dict[Any, list[nengo.Connection]] = {}
+        for connection in (*network.all_connections, *self.decodings.values()):
+            leaving.setdefault(connection.pre_obj, []).append(connection)
+        work: list[tuple[Any, Any]] = [(self._draw, ensemble) for ensemble in network.all_ensembles]
+        # Those from one ensemble come together, since they can share most of the work.
+        work += [(self.solve, connection) for own in leaving.values() for connection in own]
         progress.max_steps = len(work) + 1
-        with progress, model.decoder_cache:
+        with progress, ExitStack() as self._opened:
+            if self._caches_all:
+                self._open_cache()
             for step, member in work:
                 with building(self.origins[member]):
-                    model.params[member] = step(member, np.random.RandomState(model.seeds[member]))
+                    model.params[member] = step(member, self.draws.starting_at(model.seeds[member]))
                 progress.step()
-            model.decoder_cache.shrink()
+        self._opened = self._ridge = None
+
+    def _open_cache(self) -> None:
+        if self._opened and not self._is_cache_open:
+            self._opened.enter_context(self.model.decoder_cache)
+            self._opened.callback(self.model.decoder_cache.shrink)
+            self._is_cache_open = True
+
+    def has_same_values(self) -> bool:
+        """Whether the functions that decoders were fitted to still give what they gave."""
+        return all(
+            solution.sampler.still_gives(solution.points, solution.values)
+            for solution in self.solutions.values()
+            if solution.sampler
+        )
 
     def _add_decoding(self, probe: nengo.Probe) -> None:
         """A probe of a value is a connection to it, with the probe's seed."""
@@ -96,8 +140,7 @@ class Parameters:
 
     def solve(self, connection: nengo.Connection, rng: np.random.RandomState) -> BuiltConnection:
         for role, end in (("pre", connection.pre_obj), ("post", connection.post_obj)):
-            owner = getattr(end, "ensemble", None) or getattr(end, "connection", end)
-            if owner not in self.origins:
+            if declared_by(end) not in self.origins:
                 raise BuildError(
                     f"the '{role}' object {end} is not in the model.\n"
                     "Simulate a network that holds both ends."
@@ -130,73 +173,63 @@ class Parameters:
     def _fit(
         self, connection: nengo.Connection, points: Array, rng: np.random.RandomState
     ) -> tuple[Solution, Any]:
-        ensemble, arguments = connection.pre_obj, points[:, connection.pre_slice]
-        if is_elementwise(connection.function):
-            values = np.asarray(connection.function(arguments), float)
+        arguments, sampler = points[:, connection.pre_slice], self._sampler_of(connection)
+        if sampler:
+            values = sampler.at(arguments)
         else:
-            values = get_targets(connection, points)
+            values = np.array(arguments) if connection.function is None else connection.function
         targets, is_whole = values, is_solved_whole(connection)
         if is_whole:
             transform = sampled(connection, rng)
             targets = times(transform, values.T).T @ self.encoders_of(connection).T
-        built, solve = self.model.params[ensemble], solve_for_decoders
-        if self.model.seeded[connection]:
-            solve = self.model.decoder_cache.wrap_solver(solve)
-        along_encoders = np.dot(points, built.encoders.T / ensemble.radius)
-        decoders, info = solve(connection, built.gain, built.bias, along_encoders, targets, rng=rng)
+        decoders, info = self._decoders(connection, points, targets, rng)
         transform = np.array(1.0) if is_whole else sampled(connection, rng)
-        return Solution(transform, decoders.T, arguments, values), info
+        return Solution(transform, decoders.T, arguments, values, sampler), info
+
+    def _sampler_of(self, connection: nengo.Connection) -> Sampler | None:
+        if not callable(function := connection.function):
+            return None
+        if (key := (id(function), connection.size_mid)) not in self._samplers:
+            self._samplers[key] = Sampler(function, connection.size_mid)
+        return self._samplers[key]
+
+    def _decoders(
+        self,
+        connection: nengo.Connection,
+        points: Array,
+        targets: Array,
+        rng: np.random.RandomState,
+    ) -> tuple[Array, Any]:
+        ensemble = connection.pre_obj
+        built, is_slow = self.model.params[ensemble], True
+        solve: Callable[..., tuple[Array, Any]] = solve_for_decoders
+        if is_plain_ridge(connection.solver) and len(points) >= ensemble.n_neurons:
+            ridge = self._ridge_for(connection, points)
+            is_slow = len(points) * ensemble.n_neurons >= WORTH_CACHING
+            # The cache takes a digest of the inputs. Their factors are far smaller than they are.
+            inputs = np.vstack([points, built.encoders / ensemble.radius])
+
+            def solve(*arguments: Any, rng: Any) -> tuple[Array, Any]:
+                return ridge.fit(targets)
+        else:
+            inputs = np.dot(points, built.encoders.T / ensemble.radius)
+        if self._opened and (is_slow or self._caches_all) and self.model.seeded[connection]:
+            self._open_cache()
+            solve = self.model.decoder_cache.wrap_solver(solve)
+        return solve(connection, built.gain, built.bias, inputs, targets, rng=rng)
+
+    def _ridge_for(self, connection: nengo.Connection, points: Array) -> Ridge:
+        ensemble, reg, known = connection.pre_obj, connection.solver.reg, self._ridge
+        built = self.model.params[ensemble]
+        if not (known and known.built is built and known.reg == reg) or not np.array_equal(
+            known.points, points
+        ):
+            self._ridge = known = Ridge(ensemble, built, points, reg)
+        return known
 
     def encoders_of(self, connection: nengo.Connection) -> Array:
         """Current per unit of each dimension that a connection writes."""
         return self.model.params[connection.post_obj].scaled_encoders[:, connection.post_slice]
-
-
-def has_own_builder(part: Any) -> bool:
-    builder = next((Builder.builders[k] for k in type(part).__mro__ if k in Builder.builders), None)
-    return builder is not None and not builder.__module__.startswith("nengo.builder.")
-
-
-def require_nengos_builders(member: Any) -> None:
-    """A builder that the user registered makes Nengo's operators, which cannot be imported."""
-    fields = "neuron_type", "noise", "output", "synapse", "transform"
-    parts = [member, *(getattr(member, field, None) for field in fields)]
-    if isinstance(member, nengo.Connection):
-        parts += [rule.learning_rule_type for rule in all_rules(member)]
-    if part := next(filter(has_own_builder, parts), None):
-        raise BuildError(
-            f"{type(part).__name__} has a builder of its own, whose operators only Nengo can run.\n"
-            "Use one of Nengo's types, or put its Python in a node."
-        )
-
-
-def all_rules(connection: nengo.Connection) -> list[LearningRule]:
-    rules = connection.learning_rule or []
-    rules = list(rules.values()) if isinstance(rules, dict) else rules
-    return rules if isinstance(rules, list) else [rules]
-
-
-def is_elementwise(function: Any) -> bool:
-    return isinstance(function, np.ufunc) and function.signature is None and function.nout == 1
-
-
-def is_direct(member: Any) -> bool:
-    return isinstance(member, nengo.Ensemble) and isinstance(member.neuron_type, nengo.Direct)
-
-
-def is_decoded(connection: nengo.Connection) -> bool:
-    return isinstance(connection.pre_obj, nengo.Ensemble) and not is_direct(connection.pre_obj)
-
-
-def reaches_neurons(connection: nengo.Connection) -> bool:
-    """Whether its solver gives weights from neuron to neuron."""
-    joins_ensembles = is_decoded(connection) and isinstance(connection.post_obj, nengo.Ensemble)
-    return joins_ensembles and connection.solver.weights
-
-
-def is_solved_whole(connection: nengo.Connection) -> bool:
-    """Whether those weights are no product of decoders and encoders."""
-    return reaches_neurons(connection) and not connection.solver.compositional
 
 
 def sampled(connection: nengo.Connection, rng: np.random.RandomState) -> Any:
@@ -209,15 +242,3 @@ def sampled(connection: nengo.Connection, rng: np.random.RandomState) -> Any:
 def times(transform: Array, matrix: Array) -> Array:
     """A transform of fewer than two axes stands for a diagonal."""
     return transform @ matrix if transform.ndim == 2 else transform.reshape(-1, 1) * matrix
-
-
-def is_default(ensemble: nengo.Ensemble, field: str) -> bool:
-    """Whether the user left it as Nengo has it. A radius that was given is never the default."""
-    value, default = getattr(ensemble, field), getattr(nengo.Ensemble, field).default
-    if isinstance(value, float):
-        # A pickle makes new objects of all defaults, and then only their values can tell.
-        kind, usual = ensemble.neuron_type, nengo.Ensemble.neuron_type.default
-        pairs = (kind, usual), (ensemble.eval_points, nengo.Ensemble.eval_points.default)
-        is_copy = not any(own is original for own, original in pairs)
-        return value is default or (is_copy and value == default)
-    return isinstance(value, Distribution) and value == default

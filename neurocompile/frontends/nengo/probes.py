@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, kron
 
 from neurocompile.frontends.nengo import learning
 from neurocompile.frontends.nengo.connections import Connections, Learned
-from neurocompile.frontends.nengo.parameters import is_direct, reaches_neurons
+from neurocompile.frontends.nengo.members import declared_by, is_direct, reaches_neurons
 from neurocompile.frontends.nengo.wiring import Source, Terminal
 from neurocompile.ir.graph import inner_name
 from neurocompile.ir.learning import WEIGHTS
@@ -79,7 +79,7 @@ class Probes:
         return total
 
     def _reading(self, origin: Origin, target: Any, attribute: str) -> Reading:
-        owner = getattr(target, "ensemble", None) or getattr(target, "connection", target)
+        owner = declared_by(target)
         if owner not in self.parameters.origins:
             raise BuildError(f"{target} is not in the model.\nSimulate a network that holds it.")
         connections = self.connections

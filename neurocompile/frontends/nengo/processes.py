@@ -5,7 +5,8 @@ import numpy as np
 from nengo import processes
 
 from neurocompile.frontends.nengo.calls import ProcessCall
-from neurocompile.frontends.nengo.synapses import as_taps, is_linear, steps_as
+from neurocompile.frontends.nengo.members import steps_as
+from neurocompile.frontends.nengo.synapses import as_taps, is_linear
 from neurocompile.ir.signals import Signal, Steps
 from neurocompile.ir.streams import Cycle, Gaussian
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from neurocompile.errors import ModelError
 from neurocompile.frontends.arguments import as_range
-from neurocompile.frontends.nengo.parameters import Parameters, is_decoded
+from neurocompile.frontends.nengo.members import is_decoded
+from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 

@@ -1,10 +1,27 @@
-"""Seeds for the processes that have none of their own."""
+"""Random streams that equal Nengo's, and seeds for the processes that have none of their own."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import nengo
 import numpy as np
 
-from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.ir.values import Origin
+
+
+class Draws(np.random.RandomState):
+    def starting_at(self, seed: int) -> "Draws":
+        """To make a new one for each seed would take longer than most of the draws do."""
+        self.seed(seed)
+        return self
+
+    def shuffle(self, rows: Any) -> None:
+        """The same order as from NumPy, which takes ten times as long to swap whole rows."""
+        if isinstance(rows, np.ndarray) and rows.ndim > 1:
+            super().shuffle(order := np.arange(len(rows)))
+            rows[...] = rows[order]
+        else:
+            super().shuffle(rows)
 
 
 class ProcessSeeds:
@@ -13,10 +30,11 @@ class ProcessSeeds:
     The order of the rest follows from its operators, so those get other seeds than in Nengo.
     """
 
-    def __init__(self, parameters: Parameters, run_seed: int) -> None:
+    def __init__(
+        self, network: nengo.Network, origins: Mapping[Any, Origin], run_seed: int
+    ) -> None:
         self._rng = np.random.RandomState(run_seed)
         self.were_drawn = False
-        network, origins = parameters.network, parameters.origins
         sources = [(node, node.output) for node in network.all_nodes if not node.size_in]
         sources += [(ensemble, ensemble.noise) for ensemble in network.all_ensembles]
         self._first: dict[Origin, int] = {}

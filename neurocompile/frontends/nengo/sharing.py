@@ -42,6 +42,7 @@ class Reach:
     writes: bool = False  # it may change any of the objects
     variables: set[Hashable] = field(default_factory=set)
     assigned: set[Hashable] = field(default_factory=set)
+    met: list[Any] = field(default_factory=list)  # all that it leads to, constants included
 
     @property
     def has_effects(self) -> bool:
@@ -56,9 +57,24 @@ class Reach:
 
 
 class Habits(NamedTuple):
+    """What a function's code does, whatever its variables hold."""
+
     names: set[str]
     assigned: set[str]  # with `global` or `nonlocal`
     writes: bool
+
+
+def partners_among(reaches: dict[Any, Reach]) -> dict[Any, list[Any]]:
+    """For each, the others that it may share state with."""
+    active = {member: reach for member, reach in reaches.items() if reach.has_effects}
+    return {
+        member: [
+            partner
+            for partner, other in (reaches if member in active else active).items()
+            if partner is not member and own.meets(other)
+        ]
+        for member, own in reaches.items()
+    }
 
 
 def reach_of(function: Any, is_sink: bool = False) -> Reach:
@@ -66,7 +82,7 @@ def reach_of(function: Any, is_sink: bool = False) -> Reach:
     reach, waiting = Reach(writes=is_sink), [function]
     seen: dict[int, Any] = {}
     while waiting and len(seen) < MOST_OBJECTS:
-        item = waiting.pop()
+        reach.met.append(item := waiting.pop())
         if not (isinstance(item, CONSTANTS + DECLARATIONS) or id(item) in seen):
             seen[id(item)] = item
             waiting += parts_of(item, reach)
@@ -118,7 +134,7 @@ def parts_of_function(function: FunctionType, reach: Reach) -> list[Any]:
         reach.objects.add(WORLD)
     if vars(function):
         parts.append(vars(function))
-    return [*parts, *(scope[name] for name in habits.names & scope.keys())]
+    return [*parts, function.__code__, *(scope[name] for name in habits.names if name in scope)]
 
 
 def is_compiled(member: Any) -> bool:

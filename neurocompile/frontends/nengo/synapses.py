@@ -5,12 +5,8 @@ import numpy as np
 from nengo.synapses import LinearFilter, Triangle
 from nengo.utils.filter_design import cont2discrete, normalize
 
+from neurocompile.frontends.nengo.members import steps_as
 from neurocompile.ir.synapses import Alpha, Filter, Lowpass, Synapse
-
-
-def steps_as(member: object, kind: type, method: str = "make_step") -> bool:
-    """Whether it is of that kind, or of a subclass that has not changed the method."""
-    return isinstance(member, kind) and getattr(type(member), method) is getattr(kind, method)
 
 
 def is_linear(synapse: nengo.synapses.Synapse) -> bool:

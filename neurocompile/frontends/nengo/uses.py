@@ -12,14 +12,15 @@ from nengo.connection import LearningRule
 from nengo.ensemble import Neurons
 
 from neurocompile.frontends.nengo.ensembles import Uses
-from neurocompile.frontends.nengo.neurons import amplitude_of
-from neurocompile.frontends.nengo.parameters import (
-    Parameters,
-    all_rules,
+from neurocompile.frontends.nengo.members import (
     is_decoded,
     is_solved_whole,
+    owner_of,
     reaches_neurons,
+    rules_of,
 )
+from neurocompile.frontends.nengo.neurons import amplitude_of
+from neurocompile.frontends.nengo.parameters import Parameters
 from neurocompile.ir.graph import loops
 
 # Their rate curves are those of the IR's models, so that a tuning means the same in both.
@@ -72,15 +73,6 @@ def find_uses(parameters: Parameters) -> dict[nengo.Ensemble, Uses]:
 
 def is_value(end: Any) -> bool:
     return isinstance(end, nengo.Ensemble | nengo.Node)
-
-
-def owner_of(end: Any) -> Any:
-    return end.ensemble if isinstance(end, Neurons) else end
-
-
-def rules_of(connection: nengo.Connection, *modified: str) -> list[LearningRule]:
-    """Those that change any of these: "decoders", "weights", "encoders"."""
-    return [rule for rule in all_rules(connection) if rule.modifies in modified]
 
 
 def is_retunable(ensemble: nengo.Ensemble, built: BuiltEnsemble) -> bool:

@@ -8,7 +8,7 @@ import nengo
 import numpy as np
 from scipy.sparse import csr_array
 
-from neurocompile.frontends.nengo.calls import Call, Fuse, ProcessCall
+from neurocompile.frontends.nengo.calls import Call, ProcessCall
 from neurocompile.frontends.nengo.synapses import as_synapse, is_linear
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, inner_name
@@ -66,7 +66,6 @@ class Wiring:
         self.nodes: dict[str, Node] = {}
         self.edges: list[Edge] = []
         self.notes: list[Note] = []
-        self.fuse = Fuse()
         self._sums_ahead: dict[tuple[str, str], Terminal] = {}
 
     def add(self, node: Node) -> Terminal:
@@ -95,7 +94,6 @@ class Wiring:
 
     def host(self, call: Call, name: str, box: Box | None = None) -> tuple[Terminal, Terminal]:
         """Gives its input and its output."""
-        call.fuse = self.fuse
         sizes: dict[str, Any] = {"size_in": call.size_in, "size_out": call.size_out}
         output = self.add(Host(name=name, origin=call.origin, call=call, range=box, **sizes))
         return self.inlet(name), output
