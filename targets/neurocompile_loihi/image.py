@@ -61,7 +61,7 @@ class Decoding:
                 voltages.append((*places, weights / scales[group.name].vth))
             elif edge.source_port == DECODED:
                 spikes.append((*places, group.decoder_matrix() @ weights))
-                offset[columns[edge.target]] += group.offset @ weights
+                offset[columns[edge.target]] += edge.transform @ group.offset
             else:
                 spikes.append((*places, weights))
         shape = board.n_compartments, width

@@ -13,11 +13,13 @@ from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import CURRENT, NeuronGroup
 from neurocompile.maths.arrays import Array, diagonal
+from neurocompile.passes.guard_ranges import HEADROOM
 from neurocompile.target import Context
 
 from .limits import U_LIMIT
 from .neurons import Membrane
-from .scales import HEADROOM, LEAST_VTH, SAFETY, source_peak
+from .peaks import SAFETY, encoded_peak, source_peak
+from .scales import LEAST_VTH
 
 # Inhibition is left alone while the threshold can be this high.
 FINE_VTH = 4 * LEAST_VTH
@@ -47,7 +49,7 @@ def cut_edges(graph: Graph, group: NeuronGroup) -> dict[Edge, Edge]:
             copies[edge.source, edge.source_port, edge.origins].append(edge)
     if not copies:
         return {}
-    silencing = abs(group.encoder_matrix()) @ (HEADROOM * group.domain.box.peak) + abs(group.bias)
+    silencing = encoded_peak(group, HEADROOM * group.domain.box.peak) + abs(group.bias)
     strong: dict[Edge, csr_array] = {}
     gross, inhibition, others = np.zeros((3, group.neurons))
     for first, *rest in copies.values():

@@ -10,13 +10,13 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, inner_name
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import VALUE, NeuronGroup
-from neurocompile.maths.arrays import Array, Indices, diagonal, selection, used_rows
+from neurocompile.maths.arrays import Array, Indices, used_rows
 
 from .coding import COARSE, FINE, LEVELS, USABLE_LEVELS, WHOLE, Code
 from .network import SpikeSource
-from .relay import signed_rows, with_signs
+from .peaks import edge_peak, level_of, saturating_current, source_peak
+from .relay import signed, signed_rows
 from .rounding import LEAST_STEP, MOST_DOUBLED_WEIGHTS
-from .scales import level_of, saturating_current, source_peak
 from .streams import Stream
 
 STRONG_INPUT = 8  # times the range of its target
@@ -48,8 +48,8 @@ class Inputs:
             worth = exact_worth(least, weights[used], coarsest)
         for digit, parts in digits.items():
             name = self.add(edge, used, 1 / worth, digit)
-            values = diagonal(worth / parts) @ selection(used, weights.shape[0])
-            yield Stream(name, signed_rows(len(used), LEVELS), with_signs(values))
+            values = signed(worth / parts, used, weights.shape[0])
+            yield Stream(name, signed_rows(len(used), LEVELS), values)
 
     def add(self, edge: Edge, entries: Indices, scales: Array, digit: int = WHOLE) -> str:
         """The name of a new spike source."""
@@ -62,18 +62,16 @@ class Inputs:
         return name
 
     def is_strong(self, edge: Edge) -> bool:
-        return bool(np.any(self._peak(edge) > STRONG_INPUT * self._target(edge).domain.scale))
+        usual = STRONG_INPUT * self._target(edge).domain.scale
+        return bool(np.any(edge_peak(self.circuit, edge) > usual))
 
     def _saturates(self, edge: Edge) -> bool:
         """Whether each entry is the current of some neurons, and can saturate them by itself."""
         group, is_single = self._target(edge), np.diff(edge.transform.indptr).max() == 1
         if edge.target_port == VALUE or not is_single or isinstance(group.neuron, Discrete):
             return False
-        peak = self._peak(edge)
+        peak = edge_peak(self.circuit, edge)
         return bool(np.all((peak >= saturating_current(group, self.circuit.dt))[peak > 0]))
-
-    def _peak(self, edge: Edge) -> Array:
-        return abs(edge.transform) @ source_peak(self.circuit, edge)
 
     def _target(self, edge: Edge) -> NeuronGroup:
         group = self.circuit[edge.target]

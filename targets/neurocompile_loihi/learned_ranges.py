@@ -14,7 +14,7 @@ from neurocompile.maths.arrays import Array
 from neurocompile.runtime.cut import NOISY_HEADROOM
 from neurocompile.target import Context
 
-from .scales import saturating_current
+from .peaks import saturating_current
 
 
 def widen_learned(graph: Graph, context: Context) -> Graph:

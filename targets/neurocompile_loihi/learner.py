@@ -17,14 +17,14 @@ from neurocompile.ir.graph import Graph
 from neurocompile.ir.learning import ERROR, LEARN, PES, PRE, WEIGHTS, Plastic
 from neurocompile.ir.nodes import CURRENT, SPIKES, VALUE, Input, NeuronGroup, Population, Probe
 from neurocompile.ir.synapses import Lowpass
-from neurocompile.maths.arrays import Array, diagonal
+from neurocompile.maths.arrays import Array
 
 from . import limits, rounding
 from .network import Compartments, Learning, Projection
 from .neurons import Membrane, pole_of
-from .relay import with_signs
+from .peaks import reach_of, usual_currents
+from .relay import signed
 from .rounding import LEAST_STEP
-from .scales import reach_of, usual_currents
 from .teacher import LARGEST_WEIGHT, Lesson
 
 # Beyond this, the rows of the source and those of the compartments themselves outnumber the axons.
@@ -137,7 +137,7 @@ class Learner:
         return members // (2 * self.copies) * 2 + members % 2
 
     def worth(self) -> csr_array:
-        return with_signs(diagonal(reach_of(self.node) / self.copies))
+        return signed(reach_of(self.node) / self.copies)
 
     def projection(self) -> Projection:
         node, picked = self.node, self.spikes.transform

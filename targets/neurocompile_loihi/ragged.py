@@ -10,12 +10,15 @@ Ints = NDArray[np.integer[Any]]
 
 def starts_of(lengths: ArrayLike) -> Ints:
     """Where lists of these lengths start when laid end to end, and where the last one ends."""
-    return np.concatenate(([0], np.cumsum(np.asarray(lengths, np.int64))))
+    counts = np.asarray(lengths, np.int64)
+    starts = np.zeros(len(counts) + 1, np.int64)
+    counts.cumsum(out=starts[1:])
+    return starts
 
 
 def owners(starts: Ints) -> Ints:
     """For each item, the list that holds it."""
-    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+    return np.arange(len(starts) - 1, dtype=np.int32).repeat(starts[1:] - starts[:-1])
 
 
 def ranges(firsts: Ints, lengths: Ints) -> Ints:

@@ -16,7 +16,7 @@ from neurocompile.passes.guard_ranges import HEADROOM
 from neurocompile.passes.redo_decoders import worth_of_spikes
 from neurocompile.target import Context
 
-from .scales import is_tuned, usual_currents
+from .peaks import is_tuned, usual_currents
 
 # A neuron is saturated once it has fired in this share of the steps, as a filter this long sees it.
 SATURATED, WATCHED_STEPS = 0.95, 20

@@ -6,12 +6,13 @@ level. Every spike is subtracted from the sum again, so what one step rounds off
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, kron
+from scipy.sparse import csr_array
 
-from neurocompile.maths.arrays import identity
+from neurocompile.maths.arrays import Array, Indices
 
 from .limits import DECAY_UNIT, MAX_BIAS, MAX_DECAY, Q_LIMIT
 from .network import Compartments
@@ -45,9 +46,12 @@ class Relay:
         bias = np.tile(-self.quantum * np.arange(self.levels, dtype=np.int32), 2 * self.dimensions)
         return Compartments(self.name, self.part, "relay", bias, self.quantum // 2, 0, MAX_DECAY, 1)
 
+    @cached_property
     def fan_out(self) -> csr_array:
         """From a dimension to its compartments, with their signs."""
-        return csr_array(kron(identity(self.dimensions), np.repeat(SIGNS, self.levels)[None]))
+        signs = np.tile(np.repeat(SIGNS, self.levels), self.dimensions).astype(np.int32)
+        starts = np.arange(0, len(signs) + 1, 2 * self.levels)
+        return csr_array((signs, np.arange(len(signs)), starts), (self.dimensions, len(signs)))
 
 
 def levels_for(jolt: float) -> int:
@@ -60,6 +64,11 @@ def signed_rows(dimensions: int, levels: int) -> NDArray[np.int32]:
     return np.repeat(np.arange(2 * dimensions, dtype=np.int32), levels)
 
 
-def with_signs(matrix: csr_array) -> csr_array:
-    """Each row, followed by its negative."""
-    return csr_array(kron(matrix, SIGNS[:, None], format="csr"))
+def signed(worth: Array, entries: Indices | None = None, size: int | None = None) -> csr_array:
+    """What each row of a count code adds to a vector of `size`: a worth, and then its negative.
+
+    The code carries those `entries` of the vector, or else all of them.
+    """
+    entries = np.arange(len(worth)) if entries is None else entries
+    parts = np.outer(worth, SIGNS).ravel(), np.repeat(entries, 2), np.arange(2 * len(worth) + 1)
+    return csr_array(parts, shape=(2 * len(worth), size or len(worth)))

@@ -1,4 +1,8 @@
-"""Turns real weights into Loihi's: a mantissa of 7 bits and a sign, times a shared power of two."""
+"""Turns real weights into Loihi's: a mantissa of 7 bits and a sign, times a shared power of two.
+
+A matrix of mantissas with its exponent is a word. Two words side by side, as two synapses for each
+pair, hold weights more finely than one.
+"""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,6 +12,8 @@ from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array, Indices
 
 from .limits import MAX_BIAS_MANTISSA, MAX_MANTISSA, WEIGHT_SHIFT
+from .matrices import with_entries
+from .ragged import ranges
 
 WEIGHT_STEPS = MAX_MANTISSA // 2  # mantissas are even
 # A core has room for seven formats, so no more exponents than that are ever used.
@@ -37,30 +43,30 @@ def exponent_for(step: float, origin: Origin) -> int:
     )
 
 
-def as_mantissas(steps: csr_array) -> csr_array:
-    mantissas = csr_array((2 * steps).astype(np.int32))
-    mantissas.eliminate_zeros()
-    return mantissas
-
-
 def diffused(weights: csr_array, order: Indices, origin: Origin) -> list[Word]:
     """One word, in which each row passes its rounding error on to the next in `order`.
 
     If neighbours in that order fire alike, their errors cancel.
     """
     exponent = exponent_for(np.abs(weights.data).max(initial=0) / (WEIGHT_STEPS - 1), origin)
-    by_column = weights[order].tocsc()
-    by_column.data = np.diff(np.round(np.cumsum(by_column.data / step_of(exponent))), prepend=0)
-    return [(as_mantissas(by_column.tocsr()[np.argsort(order)]), exponent)]
+    in_order = ranges(weights.indptr[order], np.diff(weights.indptr)[order])
+    # Narrow integers sort in linear time.
+    columns = weights.indices[in_order].astype(np.min_scalar_type(weights.shape[1]))
+    by_column = in_order[np.argsort(columns, kind="stable")]
+    running = np.round(np.cumsum(weights.data[by_column] / step_of(exponent)))
+    steps = np.empty(weights.nnz, np.int32)
+    steps[by_column] = np.diff(running, prepend=0)
+    return [(with_entries(weights, 2 * steps), exponent)]
 
 
 def precise(weights: csr_array, origin: Origin) -> list[Word]:
     """A second word holds what the first leaves over. For rows that nothing averages out."""
-    words, rest = [], weights
+    words, rest = [], weights.data
     for _ in range(2 if weights.nnz <= MOST_DOUBLED_WEIGHTS else 1):
-        exponent = exponent_for(np.abs(rest.data).max(initial=0) / WEIGHT_STEPS, origin)
-        steps = (rest / step_of(exponent)).rint()
-        words.append((as_mantissas(steps), exponent))
+        exponent = exponent_for(np.abs(rest).max(initial=0) / WEIGHT_STEPS, origin)
+        steps = np.rint(rest / step_of(exponent)).astype(np.int32)
+        if steps.any():
+            words.append((with_entries(weights, 2 * steps), exponent))
         rest = rest - steps * step_of(exponent)
     return words
 

@@ -76,6 +76,7 @@ class Wiring:
         self._groups = network.groups
         orders = [np.arange(g.size) if g.order is None else g.order for g in network.groups]
         self.member = _join(orders, np.int32)
+        self._places = self.group_starts[owners(self.group_starts)] + self.member
         self.spare_slots = self.column("spare_slots")
         self.profile = profile_key(*map(self.column, ("decay_u", "decay_v", "refract_delay")))
 
@@ -114,8 +115,10 @@ class Wiring:
 
     def column(self, field: str) -> Ints:
         """A field of the groups, for each compartment."""
-        values = [np.broadcast_to(getattr(group, field), group.size) for group in self._groups]
-        return _join(values, np.int32)[self.group_starts[owners(self.group_starts)] + self.member]
+        values = np.empty(len(self.member), np.int32)
+        for group, start in zip(self._groups, self.group_starts.tolist(), strict=False):
+            values[start : start + group.size] = getattr(group, field)
+        return values[self._places]
 
     def cut(self, piece_starts: Ints) -> Cut:
         entry_piece = owners(piece_starts)[self.target]
@@ -221,7 +224,7 @@ def _in_order(projection: Projection, ends: dict[str, Compartments | SpikeSource
 def _tidy_rows(matrix: csr_array, rows: Ints) -> csr_array:
     """These rows, with their columns in order, each once, and no stored zeros."""
     if len(rows) < matrix.shape[0] or not matrix.has_canonical_format or not matrix.data.all():
-        matrix = matrix[rows]
+        matrix = matrix[rows] if len(rows) < matrix.shape[0] else matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     return matrix

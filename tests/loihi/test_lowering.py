@@ -44,7 +44,7 @@ def test_the_steps_of_an_edge_decide_its_route(options, added):
 @pytest.mark.parametrize("levels", range(2, MOST_LEVELS + 1))
 def test_a_relay_has_a_compartment_for_each_sign_and_level_within_the_limits(levels):
     relay = Relay("relay", "part", 3, levels)
-    compartments, fan_out = relay.compartments(), relay.fan_out().toarray()
+    compartments, fan_out = relay.compartments(), relay.fan_out.toarray()
     firing_at = (compartments.vth - compartments.bias) / relay.quantum
     np.testing.assert_array_equal(firing_at, np.tile(np.arange(levels) + 0.5, 6))
     np.testing.assert_array_equal(fan_out[1], np.repeat([0, 0, 1, -1, 0, 0], levels))
