@@ -1,6 +1,6 @@
 """Cuts a circuit into what a target holds, and what the host runs before and after it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,15 +33,14 @@ class Cut:
     returning: dict[str, int]
 
 
-def needs_host(circuit: Graph, traits: Traits) -> bool:
-    has_calls = any(isinstance(node, Host | Map) for node in circuit.nodes)
-    must_call_out = has_calls and not traits.calls_python
-    return not traits.has_arithmetic or must_call_out or bool(circuit.all(Stateful))
+def needs_host(nodes: Sequence[Node], traits: Traits) -> bool:
+    hosted = Stateful if traits.calls_python else Stateful | Host | Map
+    return not traits.has_arithmetic or any(isinstance(node, hosted) for node in nodes)
 
 
-def cut(circuit: Graph) -> Cut:
-    """The parts BEFORE, TARGET and AFTER."""
-    return split(circuit, assign_parts(circuit), "crossing", fewest_parts=3)
+def cut(circuit: Graph, traits: Traits | None = None) -> Cut:
+    """The parts BEFORE, TARGET and AFTER. With no traits, the target holds as little as can be."""
+    return split(circuit, assign_parts(circuit, traits), "crossing", fewest_parts=3)
 
 
 def split(circuit: Graph, part_of: dict[str, int], role: str, fewest_parts: int = 1) -> Cut:
@@ -97,9 +96,12 @@ def is_held(node: Node) -> bool:
     return isinstance(node, NeuronGroup) or (isinstance(node, Plastic) and node.is_held)
 
 
-def assign_parts(circuit: Graph) -> dict[str, int]:
+def assign_parts(circuit: Graph, traits: Traits | None) -> dict[str, int]:
     groups = {node.name for node in circuit.nodes if is_held(node)}
     fed, feeding = downstream(circuit.network, groups), upstream(circuit.network, groups)
+    if traits and not needs_host([circuit[name] for name in fed], traits):
+        # The host only prepares inputs: the target keeps all that follows its neurons.
+        return {node.name: TARGET if node.name in fed else BEFORE for node in circuit.nodes}
     fed_at_once = downstream(circuit.linked_by(lambda edge: not edge.steps), groups)
     after = fed_at_once | (fed - feeding)
     return {

@@ -11,9 +11,11 @@ from neurocompile.ir.sizes import require_fit
 from neurocompile.memory import within_memory
 from neurocompile.passes.rate_false_matches import require_active_columns
 from neurocompile.runtime.cut import TARGET, cut, needs_host
+from neurocompile.runtime.faint import warn_of_faint_tables
 from neurocompile.runtime.feed import Feed, count_steps, require_length
 from neurocompile.runtime.hosted import Hosted
 from neurocompile.runtime.layers import layer_facts, sharing_chips
+from neurocompile.runtime.quiet_data import warn_of_quiet_data
 from neurocompile.runtime.refitting import refitted
 from neurocompile.runtime.result import Result
 from neurocompile.runtime.running import CHECKPOINT_EVERY, Keeping, Running
@@ -31,7 +33,7 @@ class Program:
         self.graph, self.circuit, self.settings = graph, circuit, settings
         target, self._context = settings.make_target(), settings.context()
         require_fit(circuit)
-        parts = cut(circuit) if needs_host(circuit, target.traits) else None
+        parts = cut(circuit, target.traits) if needs_host(circuit.nodes, target.traits) else None
         held = parts.parts[TARGET] if parts else circuit
         with within_memory(f"model '{graph.name}'", "Make it smaller"):
             self.lowered = target.lower(held) if stored is None else target.revive(stored)
@@ -88,6 +90,8 @@ class Program:
         total = count_steps(duration, steps, feed.dt, signals)
         for name, signal in signals.items():
             require_length(feed.inputs[name], signal, total, feed.dt)
+        warn_of_faint_tables(program.graph, program.circuit, signals)
+        warn_of_quiet_data(program.graph, program.circuit, signals, self._context)
         way_out = "Probe less, or make the model smaller"
         with within_memory("the run", way_out, RunError), program.start() as stepper:
             return Running(stepper, total, keeping).to_the_end(signals, progress)

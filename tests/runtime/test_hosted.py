@@ -3,7 +3,7 @@ import pytest
 
 import neurocompile as nc
 from neurocompile.engine.reference import Reference
-from neurocompile.runtime.cut import TARGET, cut
+from neurocompile.runtime.cut import AFTER, TARGET, cut
 from neurocompile.runtime.hosted import Hosted
 from tests.passes.graphs import fed
 
@@ -45,6 +45,26 @@ def test_the_cut_leaves_only_neurons_on_the_target():
     assert declared == [["plant"], ["x"], []]
     assert "out::probe" in parts.parts[-1]
     assert list(parts.returning.values()) == [1]
+
+
+def test_an_encoder_takes_no_learning_or_loop_from_a_target_that_can_hold_them():
+    model, space = closed_loop(Plant()), nc.SspSpace.random([(-1, 1)], size=5, seed=0)
+    code = model.ssp("code", model.input("u", 1, 0.3), space)
+    model.connect(code, "x", transform=np.full((1, 5), 0.1))
+    guess = model.plastic("guess", "x", 1, rule=nc.PES(), range=(-2, 2))
+    model.connect("plant", guess.error)
+    model.probe("learned", guess)
+    program = nc.compile(model)
+    parts = cut(program.circuit, Reference.traits)
+    assert all(name in parts.parts[TARGET] for name in ("x", "plant", "guess"))
+    assert not parts.parts[AFTER].nodes and not parts.returning
+
+    least = cut(program.circuit)
+    hosted = Hosted(least, Reference().lower(least.parts[TARGET]))
+    with nc.Stepper(program.circuit, hosted.start()) as stepper:
+        expected = stepper.advance(100)["learned"]
+    assert expected.any()
+    np.testing.assert_allclose(program.run(0.1)["learned"], expected, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("fidelity", ["intent", "literal"])
