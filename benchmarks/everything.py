@@ -3,7 +3,9 @@
     python -m benchmarks.everything [TABLE]...
 
 Times are the least of a few, with warm kernels and Brian2 builds. It exits with 1 if a goal is
-missed. Nengo runs in the same process, on one thread, with its cache of decoders where ours is on.
+missed. The peer is Nengo, or for the drop-in on Loihi cores stock nengo-loihi. It runs in the same
+process, on one thread, with its cache of decoders where ours is on. Memory is the peak that Python
+and NumPy allocate.
 """
 
 import os
@@ -12,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -19,11 +22,14 @@ from pathlib import Path
 from typing import Any
 
 import nengo
+import nir
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 import neurocompile as nc
-from benchmarks import lanes, workloads
+from benchmarks import htm_speed, lanes, workloads
 from benchmarks.speed_models import convolution
+from benchmarks.stock_loihi import nengo_loihi, working_builder
 from benchmarks.tables import Row, Table, print_tables
 from neurocompile.cache import living
 
@@ -31,7 +37,7 @@ TARGETS = ("reference", "brian2", "loihi")
 SCALES, MOST_GROWTH = (1, 10), 12
 SECONDS = 2.0  # simulated
 DELAY = Path(__file__).parents[1] / "examples" / "delay.py"
-HEADINGS = ["", "small s", "10x s", "growth", "Nengo / ours", "at 10x"]
+HEADINGS = ["", "small s", "10x s", "growth", "peer / ours", "at 10x"]
 
 Work = Callable[[], Any]
 
@@ -73,6 +79,10 @@ def simulation(simulator: Callable[..., Any], network: nengo.Network, **options:
     return work
 
 
+def stock_simulation(network: nengo.Network) -> Work:
+    return working_builder()(simulation(nengo_loihi.Simulator, network, target="sim"))
+
+
 def nengo_running(scale: int, work: Callable[[nengo.Simulator], Any]) -> float:
     with nengo.Simulator(workloads.lanes_network(scale), progress_bar=False) as sim:
         return timed(partial(work, sim))
@@ -107,13 +117,16 @@ def python_rows(folder: Path) -> Iterator[Row]:
             yield at_both_sizes(f"{target} {name}", partial(partial, work), peer)
 
 
-def imported_rows(folder: Path) -> Iterator[Row]:
+def feature_rows(folder: Path) -> Iterator[Row]:
     def compile_and_run(make: Callable[[int], Any], target: str, scale: int) -> Work:
         model, inputs = make(scale)
         return lambda: nc.compile(model, target, cache=False).run(inputs=inputs)
 
+    makers = {rule: partial(workloads.learner, rule) for rule in workloads.RULES}
+    makers |= {"predictor": workloads.predictor, "HTM": workloads.sequence_memory}
+    makers |= {"NIR": workloads.trained_layers}
     for target in TARGETS:
-        for name, make in (("HTM", workloads.sequence_memory), ("NIR", workloads.trained_layers)):
+        for name, make in makers.items():
             yield at_both_sizes(f"{target} {name}", partial(compile_and_run, make, target))
     graphs = {scale: nc.import_nir(workloads.trained_layers(scale)[0]) for scale in SCALES}
     yield at_both_sizes("NIR export", lambda s: partial(nc.save, graphs[s], folder / "out.nir"))
@@ -124,12 +137,14 @@ def drop_in_rows(folder: Path) -> Iterator[Row]:
     networks |= {rule: workloads.learning_network(rule) for rule in workloads.RULES}
     for name, network in networks.items():
         peer = [timed(simulation(nengo.Simulator, network(scale))) for scale in SCALES]
+        # Of the rules, nengo-loihi has only PES.
+        is_stock = name == "PES" or name not in workloads.RULES
+        stock = [timed(stock_simulation(network(s)), 1) for s in SCALES] if is_stock else None
         for target in TARGETS:
-            # Nengo's own simulator is no peer of an integer emulator.
             yield at_both_sizes(
                 f"{target} {name}",
                 lambda s, n=network, t=target: simulation(nc.Simulator, n(s), target=t),
-                None if target == "loihi" else peer,
+                stock if target == "loihi" else peer,
             )
 
 
@@ -137,11 +152,44 @@ def command_rows(folder: Path) -> Iterator[Row]:
     def sized(*words: Any) -> Callable[[int], Work]:
         return lambda scale: command(words[0], lanes.__file__, "-p", f"scale={scale}", *words[1:])
 
+    files: dict[tuple[str, int], list[Any]] = {}
+    for scale in SCALES:
+        files["Nengo", scale] = [workloads.__file__, "-p", f"scale={scale}", "--time", SECONDS]
+        for kind, make in (("NIR", workloads.trained_layers), ("HTM", workloads.sequence_memory)):
+            model, inputs = make(scale)
+            ((name, rows),), path = inputs.items(), folder / f"{kind}{scale}.h5"
+            nir.write(path, model) if kind == "NIR" else nc.save(model, path)
+            np.save(data := path.with_suffix(".npy"), rows)
+            files[kind, scale] = [path, "-i", f"{name}={data}"]
     for target in TARGETS:
         flags = "-t", target
         yield at_both_sizes(f"{target} run", sized("run", *flags, "--time", SECONDS))
         yield at_both_sizes(f"{target} compile", sized("compile", *flags, "-o", folder / target))
         yield at_both_sizes(f"{target} check", sized("check", *flags, "--time", SECONDS))
+        yield at_both_sizes(f"{target} inspect", sized("inspect", *flags))
+        for kind in ("Nengo", "NIR", "HTM"):
+            yield at_both_sizes(
+                f"{target} run {kind}", lambda s, k=kind, f=flags: command("run", *files[k, s], *f)
+            )
+
+
+def growth_rows(folder: Path) -> Iterator[Row]:
+    def costs(target: str, populations: int, neurons: int, steps: int) -> tuple[float, float]:
+        model = workloads.chain(populations, neurons)[0]
+        seconds = timed(work := lambda: nc.compile(model, target, cache=False).run(steps=steps))
+        tracemalloc.start()
+        work()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return seconds, peak / 2**20
+
+    sizes = {"neurons": (20, 4000, 2000), "nodes": (200, 400, 2000), "steps": (20, 400, 20_000)}
+    for target in TARGETS:
+        usual = costs(target, 20, 400, 2000)
+        for name, size in sizes.items():
+            growth = np.divide(costs(target, *size), usual)
+            cells = [f"{usual[0]:.3f}", f"{usual[1]:.0f}", *(f"{each:.1f}x" for each in growth)]
+            yield Row([f"{target}, 10x {name}", *cells], growth.max() <= MOST_GROWTH)
 
 
 def ratio_row(label: str, slower: float, quicker: float, goal: float) -> Row:
@@ -205,9 +253,15 @@ def waiting_rows(folder: Path) -> Iterator[Row]:
 RATIO = ["ratio", "goal"]
 TABLES = {
     "python": ("Through Python", HEADINGS, python_rows),
-    "imports": ("Compile and run, through Python", HEADINGS, imported_rows),
+    "features": ("Compile and run, through Python", HEADINGS, feature_rows),
     "drop-in": ("Build and run, through nc.Simulator", HEADINGS, drop_in_rows),
     "commands": ("Through the command line", HEADINGS, command_rows),
+    "htm": (
+        "HTM, microseconds a step",
+        ["", "ours", "brainblocks", *RATIO],
+        lambda _: htm_speed.speed_rows(),
+    ),
+    "growth": ("Compile and run", ["", "usual s", "usual MB", "time", "memory"], growth_rows),
     "compile": ("Compile with no cache", ["", "Nengo s", "ours s", *RATIO], compile_rows),
     "again": ("Compile again", ["", "first s", "second s", *RATIO], again_rows),
     "threads": ("Two threads", ["", "1 thread s", "2 threads s", *RATIO], thread_rows),

@@ -30,6 +30,9 @@ def lanes_network(scale: int = 1, neurons: int = 300) -> nengo.Network:
     return network
 
 
+build = lanes_network  # for the commands, which take this file as a Nengo script
+
+
 def chain(count: int, neurons: int, dimensions: int = 1) -> tuple[nc.Model, nengo.Network]:
     model = nc.Model("chain", seed=3)
     last = model.input("u", dimensions, np.full(dimensions, 0.2))
@@ -72,6 +75,34 @@ def learning_network(rule: str) -> Callable[[int], nengo.Network]:
         return network
 
     return network_of
+
+
+def learner(rule: str, scale: int) -> tuple[nc.Model, dict[str, Any]]:
+    """Weights from 100 neurons that learn by a rule, `scale` times over."""
+    model = nc.Model("learner", seed=3)
+    u = model.input("u")
+    for index in range(scale):
+        source = model.population(f"x {index}", 100)
+        model.connect(u, source)
+        weights = model.plastic(f"w {index}", source, 4, rule=getattr(nc, rule)())
+        if rule in ("PES", "RLS"):
+            model.connect(weights, weights.error)
+            model.connect(u, weights.error, transform=-np.ones((4, 1)))
+        else:
+            model.connect(u, weights.post, transform=np.ones((4, 1)))
+        model.probe(f"y {index}", weights, synapse=0.02)
+    return model, {"u": 0.8 * np.sin(np.arange(2000) / 100)}
+
+
+def predictor(scale: int) -> tuple[nc.Model, dict[str, Any]]:
+    """It learns the next quarter of a second of its input."""
+    model = nc.Model("predictor", seed=3)
+    u, source = model.input("u"), model.population("x", 100 * scale)
+    model.connect(u, source)
+    future = model.plastic("future", source, 4, rule=nc.LegendrePredictor(window=0.25, order=4))
+    model.connect(u, future.observed)
+    model.probe("y", future, synapse=0.02)
+    return model, {"u": 0.8 * np.sin(np.arange(2000) / 100)}
 
 
 def sequence_memory(scale: int) -> tuple[nc.Model, dict[str, Any]]:
