@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import shlex
 import subprocess
@@ -34,9 +35,10 @@ class Toolchain:
     device = "cpp"
     unit = "unit.cpp"
     packages: ClassVar[tuple[str, ...]] = ("brian2",)
-    needs = (
-        "It needs Brian2 2.9 or 2.10, and g++ or clang++ with C++17, and OpenMP for threads: name "
-        "another compiler in the variable CXX, or use target 'reference'."
+    needs_packages = "It needs Brian2 2.9 or 2.10."
+    needs_compiler = (
+        "It needs g++ or clang++ with C++17, and OpenMP for threads: name another compiler in the "
+        "variable CXX, or use target 'reference'."
     )
 
     @property
@@ -67,17 +69,24 @@ class Toolchain:
         flags = [*self.flags, "-fopenmp"] if structure.get("has_teams") else self.flags
 
         def build(program: Path) -> None:
+            logging.getLogger("neurocompile").warning(
+                f"Building the model with Brian2 and {self.compiler}. Later runs reuse the build."
+            )
             generate = [sys.executable, "-m", f"{__package__}.generator"]
-            self.run("Brian2 could not generate its code", generate, program.parent, request)
+            failure = "Brian2 could not generate its code"
+            self.run(failure, self.needs_packages, generate, program.parent, request)
             folders = (f"-I{folder}" for folder in (".", GENERATOR, GENERATOR / "parallel"))
             arguments = [*command(self.compiler), *flags, *folders, self.unit, "-o", program.name]
-            self.run(f"'{self.compiler}' could not build the model", arguments, program.parent)
+            failure = f"'{self.compiler}' could not build the model"
+            self.run(failure, self.needs_compiler, arguments, program.parent)
 
         everything = [fingerprint(self, self.compiler), *flags, request]
         key = hashlib.sha256("\n".join(everything).encode()).hexdigest()[:32]
         return cached(BUILDS, key, build)
 
-    def run(self, failure: str, arguments: list[str], folder: Path, text: str = "") -> str:
+    def run(
+        self, failure: str, way_out: str, arguments: list[str], folder: Path, text: str = ""
+    ) -> str:
         """Give what the program wrote."""
         done = subprocess.run(
             arguments, cwd=folder, input=text, capture_output=True, text=True, errors="replace"
@@ -85,22 +94,24 @@ class Toolchain:
         if done.returncode:
             lines = done.stderr.strip().splitlines() or [f"it ended with status {done.returncode}"]
             cause = next((line for line in lines if "error:" in line.lower()), lines[-1]).strip()
-            raise TargetError(f"target '{self.target}': {failure} ({cause}).\n{self.needs}")
+            raise TargetError(f"target '{self.target}': {failure} ({cause}).\n{way_out}")
         return done.stdout + done.stderr
 
 
 @cache
 def fingerprint(toolchain: Toolchain, compiler: str) -> str:
     """All but the structure and the flags that shapes a build."""
-    lack = f"target '{toolchain.target}' cannot"
+    cannot, way_out = f"target '{toolchain.target}' cannot", toolchain.needs_compiler
     try:
         releases = [version(package) for package in toolchain.packages]
         arguments = [*command(compiler), *toolchain.self_description]
-        plan = toolchain.run(f"'{compiler}' does not work as its compiler", arguments, Path("/"))
+        failure = f"'{compiler}' does not work as its compiler"
+        plan = toolchain.run(failure, way_out, arguments, Path("/"))
     except ImportError as error:
-        raise TargetError(f"{lack} find the package {error.name}.\n{toolchain.needs}") from error
+        message = f"{cannot} find the package {error.name}.\n{toolchain.needs_packages}"
+        raise TargetError(message) from error
     except (OSError, ValueError) as error:
-        raise TargetError(f"{lack} run the compiler '{compiler}'.\n{toolchain.needs}") from error
+        raise TargetError(f"{cannot} run the compiler '{compiler}'.\n{way_out}") from error
     sources = sorted(path for path in GENERATOR.rglob("*") if path.suffix in (".py", ".h"))
     return "\n".join([compiler, plan, *releases, *(path.read_text() for path in sources)])
 

@@ -38,9 +38,12 @@ class CudaToolchain(Toolchain):
     device = "cuda"
     unit = "unit.cu"
     packages = ("brian2", "brian2cuda")
-    needs = (
-        "It needs the extra 'cuda', on Python 3.12 or later, and CUDA's nvcc on the PATH or in "
-        "the variable CUDACXX. To run on the CPU, use -t brian2."
+    needs_packages = (
+        "It needs the extra 'cuda', on Python 3.12 or later. To run on the CPU, use -t brian2."
+    )
+    needs_compiler = (
+        "It needs CUDA's nvcc, on the PATH or in the variable CUDACXX. To run on the CPU, use "
+        "-t brian2."
     )
 
     @property

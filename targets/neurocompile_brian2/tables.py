@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from neurocompile.engine.linear import WIDE_FAN, bands_of
+from neurocompile.engine.linear import WIDE_FAN, bands_of, even_cuts
 from neurocompile.engine.netlist import ABSENT, PlasticStage
-from neurocompile.engine.packing import NEURON_WORK, even_cuts
+from neurocompile.engine.sharing import NEURON_WORK, ROW_WORK
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile_brian2 import parallel_tables
 from neurocompile_brian2.stages import (
@@ -139,7 +139,7 @@ def linear_tables(stage: Linear, threads: int) -> Tables:
     return {
         **spikes,
         **line_tables("rows", np.flatnonzero(is_single), matrix[is_single]),
-        "cuts": even_cuts(np.diff(matrix.indptr)[is_single] + NEURON_WORK, threads),
+        "cuts": even_cuts(np.diff(matrix.indptr)[is_single] + ROW_WORK, threads),
         "bands": np.array(bands, np.int64),
         "band_reads": np.concatenate(reads),
         "band_weights": np.concatenate(weights),

@@ -192,6 +192,20 @@ def school(seed=0):
     return Graph("school", DT, seed, tuple(nodes), tuple(edges))
 
 
+def crowd():
+    """Enough neurons and rows for threads to share, in clusters of unequal sizes."""
+    random = np.random.default_rng(0)
+    cells = group(random, "cells", LIF(), [(40 + 7 * i, 9, 3 + 5 * (i % 4)) for i in range(20)])
+    nodes = node(Input, "kick", size=1), cells, node(Probe, "out", size=210)
+    recurrent = random.normal(0, 0.05, (180, 210))
+    edges = (
+        edge("kick", "cells", random.normal(0, 1, (180, 1))),
+        edge("cells", "cells", recurrent, DECODED, synapse=Lowpass(0.02), delay=1),
+        edge("cells", "out", np.eye(210), DECODED),
+    )
+    return Graph("crowd", DT, 0, nodes, edges)
+
+
 def loop(between=lambda t, x: np.tanh(x[::-1]) + np.sin(9 * t), sink=lambda t, x: None):
     """Python between two groups within the step, in their feedback, and at both ends."""
     random = np.random.default_rng(0)

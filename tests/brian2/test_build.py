@@ -29,16 +29,18 @@ def test_a_new_seed_reuses_the_build_with_its_own_weights():
     assert_same(results, on_reference(menagerie(1), 50, inputs), 1e-9)
 
 
-def test_a_cleared_build_runs_on_and_is_made_again(shared_cache, empty_cache, monkeypatch):
+def test_a_cleared_build_runs_on_and_is_made_again(shared_cache, empty_cache, monkeypatch, caplog):
     with monkeypatch.context() as warm:
         warm.setenv("NEUROCOMPILE_CACHE", str(shared_cache))
         executable = Brian2().lower(relay())
     shutil.copytree(shared_cache / BUILDS, empty_cache)
+    caplog.clear()
     running = executable.start()
     clear_cache()
     assert not list(empty_cache.iterdir())
     for device in (running, executable.start()):
         assert device.advance(1, {"u": np.ones((1, 1))})["out"] == 2
+    assert caplog.text.count("Building the model") == 1
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false", "'unclosed"])

@@ -104,7 +104,9 @@ def test_without_a_gpu_a_run_is_refused_before_any_build(monkeypatch):
 
 def test_a_missing_toolkit_is_named_with_the_way_out(monkeypatch):
     monkeypatch.setenv("CUDACXX", "no-such-compiler")
-    with pytest.raises(TargetError, match=r"(?s)(brian2cuda|no-such-compiler').*extra 'cuda'"):
+    with pytest.raises(
+        TargetError, match=r"(?s)brian2cuda.*extra 'cuda'|no-such-compiler'.*CUDACXX"
+    ):
         Brian2Cuda(architecture="sm_90").lower(relay())
 
 

@@ -4,20 +4,24 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from neurocompile.engine.reference import Reference
-from neurocompile.errors import RunError
+from neurocompile.errors import RunError, TargetError
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import PES
 from neurocompile.ir.neurons import LIF
 from neurocompile_brian2 import Brian2
 from tests.brian2.circuits import (
     DT,
     assert_same,
     bestiary,
+    crowd,
     group,
     loop,
     menagerie,
@@ -111,6 +115,40 @@ def test_arrays_are_read_and_written_as_on_the_reference_engine(circuit):
             device.write(name, changed)
     assert_same(ours.advance(100, inputs), reference.advance(100, inputs), 1e-9)
     assert_same(*({name: d.read(name) for name in d.names()} for d in devices), 1e-9)
+
+
+def test_threads_change_nothing():
+    circuit, inputs = crowd(), menagerie_inputs(200)
+    executable = Brian2(threads=3).lower(circuit)
+    teams = [
+        name
+        for name, cuts in executable.image.fixed.items()
+        if name.endswith(".cuts") and len(cuts) == 4
+    ]
+    assert {name.partition("_")[0] for name in teams} == {"linear", "neurons"}
+    shared = executable.start().advance(200, inputs)
+    assert_same(shared, on_reference(circuit, 200, inputs), 1e-9)
+    # The same build serves one thread, given no cuts.
+    executable.image.fixed.update({name: executable.image.fixed[name][[0, -1]] for name in teams})
+    assert_same(shared, executable.start().advance(200, inputs))
+
+
+def test_a_neuron_model_or_rule_with_no_equations_is_refused_by_name(tmp_path):
+    class Quadratic(LIF):
+        def step_rule(self, dt):
+            return 99, ()
+
+    class Covariance(PES):
+        number = 99
+
+    circuit = school()
+    for changed, message in [
+        (replace(circuit["pre"], neuron=Quadratic()), r"(?s)'pre'.*Quadratic.*equations\.py"),
+        (replace(circuit["pes"], rules=(Covariance(),)), r"(?s)'pes'.*Covariance.*rules\.py"),
+    ]:
+        for attempt in (Brian2().lower, partial(Brian2().export, folder=tmp_path)):
+            with pytest.raises(TargetError, match=message):
+                attempt(circuit.with_changed([changed]))
 
 
 def test_neurons_run_with_no_inputs_or_probes():

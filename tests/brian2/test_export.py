@@ -109,7 +109,8 @@ def test_fusing_leaves_one_group_for_each_kind_of_work(tmp_path):
 
 HOSTILE = [
     *(AWKWARD, "'''\"\"\"\nraise SystemExit(9)", "\u202eжизнь\r{x}\\", "神経", "lambda", "b2"),
-    *("data", "pre", "x_post", "N", "1st", "a", "A", "a_stateupdater", "a filter", "name" * 99),
+    *("data", "step", "synapses", "pre", "x_post", "N", "1st", "a", "A", "a_stateupdater"),
+    *("a filter", "a__drive", "name" * 99),
 ]
 
 
@@ -126,16 +127,24 @@ def test_any_name_stays_text(tmp_path, form):
         assert "\u202e" not in (tmp_path / file).read_text("utf-8")
 
 
-def test_the_readme_adds_a_monitor_that_sees_the_spikes(tmp_path):
+def test_the_script_can_be_watched_and_changed_as_it_says(tmp_path):
     model = nc.Model()
-    model.probe("spikes", model.population("my cells", 30).spikes)
+    cells = model.population("cells", 30)
+    model.connect(model.input("u", 1, 0.5), cells)
+    model.probe("spikes", cells.spikes)
     program = nc.compile(model)
     Brian2().export(program.circuit, tmp_path)
-    assert "my_cells.tau_rc = 20 * b2.ms" in (tmp_path / "run.py").read_text("utf-8")
+    expected = program.run(0.1)["spikes"]
     example = (tmp_path / "README.md").read_text("utf-8").split("```")[1].removeprefix("python")
     command = [sys.executable, "-c", example + "print(monitor.num_spikes)"]
-    printed = subprocess.check_output(command, cwd=tmp_path)
-    assert int(printed) == program.run(0.1)["spikes"].sum() > 0
+    assert int(subprocess.check_output(command, cwd=tmp_path)) == expected.sum() > 0
+
+    script, stepping = (tmp_path / "run.py").read_text("utf-8"), "    step.run(cells, LIF_STEP)\n"
+    assert "cells.tau_rc = 20 * b2.ms" in script
+    noise = next(line for line in script.splitlines(True) if "randn" in line)
+    (tmp_path / "run.py").write_text(script.replace(stepping, noise + stepping), "utf-8")
+    noisy = results_of(tmp_path, "--time", "0.1")["spikes"]
+    assert (noisy != expected).any() and noisy.sum() == pytest.approx(expected.sum(), rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -226,10 +235,13 @@ def test_an_endless_signal_is_stored_for_a_while_and_a_constant_for_good(tmp_pat
         (["-i", "u=absent.npy"], "cannot read 'absent.npy'"),
         (["-i", "u=timed.csv"], "column of times"),
         (["-i", "w=wide.npy"], "no input 'w'"),
+        (["-i", "u=good.npy", "--device", "cpp"], "--device cpp needs make"),
     ],
 )
-def test_the_script_refuses_bad_input(tmp_path, arguments, message):
+def test_the_script_refuses_bad_input(tmp_path, arguments, message, monkeypatch):
     Brian2().export(relay(), tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    np.save(tmp_path / "good.npy", np.ones(5))
     np.save(tmp_path / "wide.npy", np.ones((5, 2)))
     (tmp_path / "timed.csv").write_text("t\n0.001\n")
     done = run_script(tmp_path, *arguments)

@@ -20,8 +20,9 @@ from neurocompile_brian2.export.fusion import fused
 from neurocompile_brian2.export.hosts import require_portable, with_inputs_for_hosts
 from neurocompile_brian2.export.names import printable
 from neurocompile_brian2.export.plan import Group
-from neurocompile_brian2.export.script import Script, quantity
+from neurocompile_brian2.export.script import Script
 from neurocompile_brian2.export.wiring import Wiring
+from neurocompile_brian2.export.writing import quantity
 
 MOST_STORED_VALUES = 2**28
 
@@ -58,8 +59,8 @@ Its inputs and probes:
 
 {parts}
 
-`model.npz` holds the weights. `build()` returns the Network, whose groups go by their names in
-`run.py`, so you can add monitors and groups of your own:
+`model.npz` holds the weights. To change the model, edit `build` in `run.py`. It returns the
+Network, whose groups go by their names there, so you can also add monitors and groups from outside:
 
 ```python
 import brian2 as b2

@@ -19,6 +19,7 @@ from neurocompile.maths.htm import Segments, TemporalMemory
 from neurocompile.maths.htm.layer import APICAL, BASAL
 from neurocompile_brian2.export.plan import (
     START,
+    SUM,
     Code,
     Group,
     Kind,
@@ -91,7 +92,6 @@ SCORE = Kind(
     parameters=PERIOD,
 )
 RATE = Code("SCORE_STEP", "value = due * bursts / clip(driven, 1, inf) + (1 - due) * value")
-TOTAL = Kind("SUM", ports=("value",))
 
 
 def add_layer(
@@ -175,7 +175,7 @@ def add_bits(plan: Plan, node: SequenceMemory, about: str, port: str, terms: lis
     turn = plan.gather(bits, "arriving", terms)
     arrival = node.arrival_at(port) if node.period > 1 else "sample"
     if arrival == "hold":
-        news = plan.add(f"{name} news", f"Whether anything reaches that port of {about}.", 1, TOTAL)
+        news = plan.add(f"{name} news", f"Whether anything reaches that port of {about}.", 1, SUM)
         ones = csr_array(np.ones((1, size)))
         turn = plan.gather(news, "value", [(whole(bits, "is_news", turn), ones)])
         turn = plan.gather(bits, "news", [(whole(news, "value", turn), csr_array(ones.T))])

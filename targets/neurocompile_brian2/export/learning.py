@@ -13,6 +13,9 @@ from neurocompile.ir.nodes import VALUE
 from neurocompile.maths.arrays import Array, identity
 from neurocompile_brian2.export.plan import (
     LEARNING,
+    REGISTER,
+    SHIFT,
+    SUM,
     Code,
     Group,
     Kind,
@@ -34,14 +37,10 @@ PREDICTOR_CHANGE = (
     "w -= learn{n}_pre * rate{n}_pre * dt / N_pre * error{n}_{j}_post * past{n}_{j}_pre"
 )
 
-TOTAL = Kind("SUM", ports=("value",))
-WINDOW = Kind(
-    "WINDOW", "A window of the past, as Legendre coefficients.", "value : 1", ("arriving",)
-)
-SLIDE = Code("SLIDE", "value = arriving")
-
 
 class Learner:
+    """Two groups with Synapses between them. Each rule adds its variables to those groups."""
+
     def __init__(self, plan: Plan, node: Plastic, about: str, dt: float) -> None:
         self.plan, self.node, self.about, self.dt = plan, node, about, dt
         source = Kind("LEARNING_SOURCE", "What learning synapses read.", ports=("value",))
@@ -79,7 +78,9 @@ class Learner:
                 change, turn = self._predict(rule, n, terms[OBSERVED], turn)
             else:
                 change = self._local(rule, n)
-            code = Code(type(rule).__name__.upper(), change)
+            code = Code(
+                type(rule).__name__.upper(), change, f"One step of the rule {type(rule).__name__}."
+            )
             turn = self.plan.update(self.synapses, code, turn)
 
     def _local(self, rule: rules.Rule, n: str) -> str:
@@ -103,13 +104,15 @@ class Learner:
         )
         first = rule.first_memory(self.dt, self.post.size, size)[: size * size].reshape(size, size)
         inverse = self._dense(f"inverse{n}", f"activity{n}", pre, f"gain{n}", first, turn)
-        norm = self.plan.add(
-            f"{self.node.name} norm", f"activity . gain of {self.about}.", 1, TOTAL
-        )
+        norm = self.plan.add(f"{self.node.name} norm", f"activity . gain of {self.about}.", 1, SUM)
         ones = csr_array(np.ones((1, size)))
         turn = self.plan.gather(norm, "value", [(whole(pre, f"product{n}"), ones)], inverse.turn)
         turn = self._gather(pre, f"norm{n}", [(whole(norm, "value"), csr_array(ones.T))], turn)
-        return self.plan.update(inverse, Code("RLS_INVERSE", RLS_DOWNDATE.format(n=n)), turn)
+        return self.plan.update(
+            inverse,
+            Code("RLS_INVERSE", RLS_DOWNDATE.format(n=n), "The step of its matrix P."),
+            turn,
+        )
 
     def _predict(
         self, rule: rules.LegendrePredictor, n: str, observed: list[Term], turn: Turn
@@ -134,11 +137,11 @@ class Learner:
         return "\n".join(PREDICTOR_CHANGE.format(n=n, j=j) for j in range(order)), done
 
     def _window(self, role: str, of: Signal, advance: Array, take_in: Array, turn: Turn) -> Signal:
-        about = f"The {role} of {self.about}."
-        group = self.plan.add(f"{self.node.name} {role}", about, of.size * len(advance), WINDOW)
+        about = f"The {role} of {self.about}, as Legendre coefficients of a window."
+        group = self.plan.add(f"{self.node.name} {role}", about, of.size * len(advance), REGISTER)
         pairs = (whole(group, "value"), advance), (of, take_in)
         terms = [(signal, csr_array(kron(identity(of.size), matrix))) for signal, matrix in pairs]
-        ready = self.plan.update(group, SLIDE, self.plan.gather(group, "arriving", terms, turn))
+        ready = self.plan.update(group, SHIFT, self.plan.gather(group, "arriving", terms, turn))
         return whole(group, "value", ready)
 
     def _dense(
@@ -146,9 +149,12 @@ class Learner:
     ) -> Link:
         matrix = csr_array(np.ones(first.shape))
         matrix.data = first.astype(float).ravel()
-        name = f"{self.node.name} {role}"
+        name, about = (
+            f"{self.node.name} {role}",
+            f"The {role} of {self.about}, which learning changes.",
+        )
         self.plan.links.append(
-            Link(self.pre, variable, target, port, matrix, next_turn(after), name)
+            Link(self.pre, variable, target, port, matrix, next_turn(after), name, about)
         )
         return self.plan.links[-1]
 

@@ -9,19 +9,8 @@ from itertools import count
 LONGEST = 48
 # What `build` itself refers to, and what Brian2 calls objects of its own.
 IN_USE = (
-    "b2",
-    "np",
-    "data",
-    "inputs",
-    "network",
-    "connect",
-    "port",
-    "in_order",
-    "range",
-    "work",
-    "load",
-    "with_stored_inputs",
-    "defaultclock",
+    *("b2", "np", "range", "data", "inputs", "step", "port", "synapses", "load"),
+    *("with_stored_inputs", "network", "defaultclock"),
 )
 # Brian2 names the parts of an object by adding these to its name.
 ENDINGS = re.compile(r"_(?=stateupdater|run_regularly|summed_variable|spike_|codeobject|synapses_)")

@@ -27,12 +27,27 @@ class Kind:
 
 @dataclass(frozen=True)
 class Code:
+    """What a group or Synapses does in its turn."""
+
     title: str
     statements: str  # none: integrate the group's differential equations
+    about: str = ""
+
+
+SUM = Kind("SUM", ports=("value",))
+REGISTER = Kind(
+    "REGISTER",
+    "A delay, a filter of higher order, or a window of the past. Its weights hold the dynamics.",
+    "value : 1",
+    ports=("arriving",),
+)
+SHIFT = Code("SHIFT", "value = arriving")
 
 
 @dataclass(eq=False)
 class Group:
+    """A NeuronGroup. `values` are those of its variables at time zero."""
+
     name: str
     about: str
     size: int
@@ -53,6 +68,7 @@ class Link:
     matrix: csr_array
     turn: Turn
     name: str = ""  # it has one if the script refers to it again
+    about: str = ""
 
     @property
     def size(self) -> int:
@@ -69,7 +85,7 @@ class Signal(NamedTuple):
     start: int = 0
 
 
-Term = tuple[Signal, csr_array]
+Term = tuple[Signal, csr_array]  # matrix @ signal
 
 
 class Update(NamedTuple):

@@ -3,8 +3,16 @@
     python run.py [--time SECONDS] [-i NAME=FILE]... [--device runtime|cpp|cuda]
 
 The equations come first, then `build`, which makes the Network, and last the command line.
+
+Every part of the model is a NeuronGroup: neurons, but also inputs, filters and sums. Synapses join
+them with summed variables, which act within the step, where Brian2's `on_pre` would act after it.
 Weights stay factored: encoders lead from a value to the neurons that stand for it, decoders lead
-from their spikes to another, and transforms and filters act on those few values in between.
+from their spikes to another value, and transforms and filters act on those few values in between.
+
+To change the model, edit `build`; the class `Step` says what a step can do. For example, this adds
+noise to the neurons `cells`, if it stands between the lines that sum their drive and step them:
+
+    step.run(cells, "drive += 0.5 * randn()")
 """
 
 import argparse
@@ -12,13 +20,17 @@ import csv
 import json
 import os
 import re
+import shutil
 import tempfile
 import zipfile
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 import brian2 as b2
 import numpy as np
+from brian2.core.variables import VariableView
+from numpy.typing import ArrayLike
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -29,49 +41,72 @@ PROBES: dict[str, tuple[str, slice, type]] = {}
 
 
 def build(inputs: dict | None = None) -> b2.Network:
-    return in_order([], [])
+    return Step().network([])
 
 
 # The model: end.
-def port(total: str, *terms: str) -> str:
-    """Equations for a variable that Synapses sum into. If there are several, each has a term."""
-    if not terms:
+def port(total: str, terms: int = 1) -> str:
+    """Equations for a variable that Synapses sum into. Brian2 allows one Synapses for a variable,
+    so with several terms it is the sum of TOTAL_in1, TOTAL_in2, ..., which each take one."""
+    if terms == 1:
         return f"{total} : 1\n"
-    return "".join(f"{term} : 1\n" for term in terms) + f"{total} = {' + '.join(terms)} : 1\n"
+    names = [f"{total}_in{number}" for number in range(1, terms + 1)]
+    return "".join(f"{name} : 1\n" for name in names) + f"{total} = {' + '.join(names)} : 1\n"
 
 
-def connect(
-    name: str,
-    source: b2.Group,
-    variable: str,
-    target: b2.Group,
-    total: str,
-    gain: float | None = None,
-) -> b2.Synapses:
-    """target.total = weights @ source.variable: one to one with a gain, or else those stored."""
-    equations = f"w : 1\n{total}_post = w * {variable}_pre : 1 (summed)"
-    synapses = b2.Synapses(source, target, equations, name=name)
-    if gain is None:
-        stored = load()[name]
-        synapses.connect(i=stored["i"], j=stored["j"])
-        synapses.w = stored["w"]
+def synapses(source: VariableView, target: VariableView, weights: ArrayLike) -> b2.Synapses:
+    """target = weights @ source, for variables of groups. The weights are one of these:
+
+    a number: one to one, with that gain
+    a matrix with a row for each entry of the target: all to all
+    records with the fields i, j and w: a synapse for each, from entry i to entry j
+    """
+    weights = np.asarray(weights)
+    if weights.dtype.names:
+        i, j, weights = weights["i"], weights["j"], weights["w"]
+    elif weights.ndim:
+        j, i = np.indices((len(target.group), len(source.group)))
     else:
-        synapses.connect(i=np.arange(len(target)), j=np.arange(len(target)))
-        synapses.w = gain
-    return synapses
+        i = j = np.arange(len(target.group))
+    equations = f"w : 1\n{target.name}_post = w * {source.name}_pre : 1 (summed)"
+    name = f"{target.group.name}__{target.name}"
+    result = b2.Synapses(source.group, target.group, equations, name=name)
+    result.connect(i=i.ravel(), j=j.ravel())
+    result.w = np.broadcast_to(weights, i.shape).ravel()
+    return result
 
 
-def in_order(groups: object, work: list) -> b2.Network:
-    """All work runs in the slot "groups", so that a value can cross several parts within a step.
+class Step:
+    """The work of one time step, which is done in the order in which it is added.
 
+    It all runs in Brian2's slot "groups", so that a value can cross several parts within a step.
     A monitor that you add with when="end" sees the step's result.
     """
-    for order, item in enumerate(work):
-        is_synapses = isinstance(item, b2.Synapses)
-        for runner in item.summed_updaters.values() if is_synapses else [item]:
-            runner.when, runner.order = "groups", order
-    others = [item for item in work if isinstance(item, (b2.Synapses, b2.StateMonitor))]
-    return b2.Network(groups, others, name="network")
+
+    def __init__(self) -> None:
+        self.work: list[b2.BrianObject] = []
+
+    def add(self, item: b2.BrianObject) -> None:
+        """Synapses sum here, a state updater integrates here, and a monitor records here."""
+        for runner in item.summed_updaters.values() if isinstance(item, b2.Synapses) else [item]:
+            runner.when, runner.order = "groups", len(self.work)
+        self.work.append(item)
+
+    def connect(self, source: VariableView, target: VariableView, weights: ArrayLike) -> None:
+        self.add(synapses(source, target, weights))
+
+    def run(self, group: b2.Group, statements: str) -> None:
+        self.add(group.run_regularly(statements))
+
+    def record(self, name: str, variable: VariableView, entries: ArrayLike | None = None) -> None:
+        """To have it saved in results.npz, list it in PROBES."""
+        entries = range(len(variable.group)) if entries is None else entries
+        self.add(b2.StateMonitor(variable.group, variable.name, entries, name=name))
+
+    def network(self, groups: Iterable[b2.BrianObject]) -> b2.Network:
+        # The rest of the work comes with the group that it belongs to.
+        own = [item for item in self.work if isinstance(item, (b2.Synapses, b2.StateMonitor))]
+        return b2.Network(groups, own, name="network")
 
 
 @cache
@@ -95,6 +130,8 @@ def with_stored_inputs(given: dict, data: dict) -> dict:
         inputs[name] = rows
     return inputs
 
+
+# The command line: it reads the inputs, runs the network, checks ranges and saves the probes.
 
 # Headers of columns that hold no values.
 TIMES = (
@@ -204,11 +241,15 @@ def choose_device(device: str, project: str) -> None:
     if device == "runtime":
         b2.prefs.codegen.target = "numpy"  # It needs no compiler.
         return
+    for tool in ("make", (os.environ.get("CXX") or "g++").split()[0]):
+        if not shutil.which(tool):
+            raise ValueError(f"--device {device} needs {tool}. Install it, or leave --device out")
     if device == "cuda":
         try:
             import brian2cuda  # noqa: F401
         except ImportError as error:
             raise ValueError("--device cuda needs the package brian2cuda, and a GPU") from error
+        b2.BrianLogger.log_level_warn()  # It would list all its preferences.
         backend = b2.prefs.devices.cuda_standalone.cuda_backend
         backend.extra_compile_args_nvcc = ["-w", "-std=c++17", "--fmad=false"]
     b2.prefs.codegen.cpp.extra_compile_args_gcc = ["-w", "-std=c++17", "-O2", "-ffp-contract=off"]
@@ -253,6 +294,7 @@ def main() -> None:
         run(arguments.time, arguments.input, arguments.device)
     except (OSError, RuntimeError, ValueError) as error:
         parser.exit(2, f"{parser.prog}: error: {error}\n")
+    print(f"Wrote {FOLDER / 'results.npz'}.")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 from scipy.sparse import csr_array, kron
 
-from neurocompile.engine.schedule import Line, Scheduler, Sink
+from neurocompile.engine.tasks import Line, Sink, Tasks
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.htm import SequenceMemory
 from neurocompile.ir.learning import Plastic
@@ -23,14 +23,17 @@ from neurocompile.ir.nodes import (
     Sum,
 )
 from neurocompile.ir.synapses import Lowpass, discretise
-from neurocompile.maths.arrays import assemble, identity
-from neurocompile_brian2.equations import model_of
+from neurocompile.maths.arrays import Array, assemble, identity
+from neurocompile_brian2.equations import NeuronModel, model_of
 from neurocompile_brian2.export.layers import add_layer
 from neurocompile_brian2.export.learning import Learner
 from neurocompile_brian2.export.plan import (
     CARRYING,
     RECORDING,
+    REGISTER,
+    SHIFT,
     START,
+    SUM,
     Code,
     Group,
     Kind,
@@ -43,7 +46,6 @@ from neurocompile_brian2.export.plan import (
 )
 
 INPUT = Kind("INPUT", "An input plays its rows, one a step.", "value : 1")
-SUM = Kind("SUM", ports=("value",))
 READOUT = Kind(
     "READOUT",
     "What is decoded from the spikes of a population.",
@@ -58,27 +60,20 @@ LOWPASS = Kind(
     ports=("arriving",),
     parameters=(("tau", "second"),),
 )
-REGISTER = Kind(
-    "REGISTER",
-    "A delay, or a filter of higher order. Its weights hold the dynamics.",
-    "value : 1",
-    ports=("arriving",),
-)
 PLAY = Code("PLAY", "value = rows(t, i)")
 INTEGRATE = Code("INTEGRATE", "")
-SHIFT = Code("SHIFT", "value = arriving")
 
 
 class Wiring:
     def __init__(self, circuit: Graph, notes: dict[str, str]) -> None:
         """`notes` are comments for inputs, by name."""
         self.circuit, self.notes, self.plan = circuit, notes, Plan()
-        self._scheduler = scheduler = Scheduler(circuit)
+        self._tasks = tasks = Tasks(circuit)
         self._signals: dict[tuple[str, str] | Line, Signal] = {}
         self._learners: list[tuple[Plastic, Learner]] = []
 
-        delayed = {line: self._add_line(line) for line in scheduler.edges if line.steps}
-        for task in nx.topological_sort(scheduler.dependencies()):
+        delayed = {line: self._add_line(line) for line in tasks.edges if line.steps}
+        for task in nx.topological_sort(tasks.dependencies()):
             if isinstance(task, str):
                 self._add_node(circuit[task])
             elif isinstance(task, Line) and task.has_state:
@@ -87,8 +82,6 @@ class Wiring:
             learner.teach({port: self._terms(node, port) for port in node.inputs})
         for line, group in delayed.items():
             self._feed_line(line, group, CARRYING)
-        last = set(delayed.values())
-        self.plan.groups.sort(key=last.__contains__)
 
     def _add_node(self, node: Node) -> None:
         outputs: dict[str, Signal] = {}
@@ -121,31 +114,21 @@ class Wiring:
             about = f"The value that drives {described(node)}."
             terms.append((self._total(node, f"{node.name} input", about), node.encoder_matrix()))
         model = model_of(node.neuron, self.circuit.dt)
-        own = node.neuron.base if isinstance(node.neuron, Regular) else node.neuron
-        values = {name: np.asarray(getattr(own, name), float) for name in model.parameters}
-        first = {"voltage": node.voltage, "adaptation": node.adaptation}
-        first["hold"] = node.neuron.first_hold(node.neurons)
-        for variable, field in model.state.items():
-            if (given := first[field]) is not None and given.any():
-                values[variable] = given
-        variables = [f"{name} : 1" for name in ("bias", "spikes", *model.state)]
-        formulas = [f"{name} = {rule} : 1" for name, rule in model.formulas.items()]
-        kind = Kind(
-            model.title,
-            model.about,
-            "\n".join(variables + formulas),
-            ports=("drive",),
-            parameters=tuple(model.parameters.items()),
-            spikes="spikes != 0" if node.neuron.spiking else "",
-        )
         about = f"The {node.neurons} neurons of {described(node)}."
-        neurons = self.plan.add(node.name, about, node.neurons, kind, bias=node.bias, **values)
-        step = Code(f"{model.title}_STEP", "\n".join(model.statements))
+        if self._terms(node, VALUE):
+            about += " Encoders turn a value into their drive."
+        kind, values = kind_of(node, model), first_values(node, model)
+        neurons = self.plan.add(node.name, about, node.neurons, kind, **values)
+        step = Code(
+            f"{model.title}_STEP",
+            "\n".join(model.statements),
+            f"One step of {model.title} neurons.",
+        )
         fired = self.plan.update(neurons, step, self.plan.gather(neurons, "drive", terms))
         variable_of = {SPIKES: "spikes", VOLTAGE: "v", ADAPTATION: "adaptation"}
         outputs = {port: whole(neurons, name, fired) for port, name in variable_of.items()}
-        if (node.name, DECODED) in self._scheduler.used_outputs:
-            about = f"What is decoded from {described(node)}."
+        if (node.name, DECODED) in self._tasks.used_outputs:
+            about = f"The value that decoders read from the spikes of {described(node)}."
             size = len(node.offset)
             readout = self.plan.add(
                 f"{node.name} readout", about, size, READOUT, offset=node.offset
@@ -158,7 +141,7 @@ class Wiring:
     def _terms(self, node: Node, port: str) -> list[Term]:
         """All that arrives at a port."""
         terms = []
-        for line in self._scheduler.lines.get(Sink(node.name, port), ()):
+        for line in self._tasks.lines.get(Sink(node.name, port), ()):
             if line.has_state:
                 terms.append((self._signals[line], identity(node.inputs[port])))
             else:
@@ -166,7 +149,7 @@ class Wiring:
         return terms
 
     def _edge_terms(self, line: Line) -> list[Term]:
-        edges = self._scheduler.edges[line]
+        edges = self._tasks.edges[line]
         return [(self._signals[edge.source, edge.source_port], edge.transform) for edge in edges]
 
     def _total(self, node: Node, name: str, about: str, after: Turn = START) -> Signal:
@@ -178,12 +161,14 @@ class Wiring:
         return whole(group, "value", self.plan.gather(group, "value", terms, after))
 
     def _add_line(self, line: Line) -> Group:
-        node, port, width = self.circuit[line.sink.node], line.sink.port, self._width(line)
+        node, port, width = (
+            self.circuit[line.sink.node],
+            line.sink.port,
+            self._tasks.width(line.sink),
+        )
         role = "delay" if not line.synapse else "delayed filter" if line.steps else "filter"
         name = f"{node.name} {'' if port == VALUE else port} {role}"
-        sources = dict.fromkeys(
-            described(self.circuit[e.source]) for e in self._scheduler.edges[line]
-        )
+        sources = dict.fromkeys(described(self.circuit[e.source]) for e in self._tasks.edges[line])
         origin = " and ".join(sources) if len(sources) < 3 else f"{len(sources)} parts"
         about = f"The {role} from {origin} to {described(node)}"
         about += "" if port == VALUE else f", at its port {port!r}"
@@ -198,7 +183,8 @@ class Wiring:
     def _feed_line(self, line: Line, group: Group, after: Turn) -> None:
         terms, code = self._edge_terms(line), INTEGRATE
         if group.kind is REGISTER:
-            advance, take_in = (kron(m, identity(self._width(line))) for m in self._register(line))
+            entries = identity(self._tasks.width(line.sink))
+            advance, take_in = (kron(matrix, entries) for matrix in self._register(line))
             terms, code = through(take_in, terms), SHIFT
             terms.append((whole(group, "value"), csr_array(advance)))
         ready = self.plan.update(group, code, self.plan.gather(group, "arriving", terms, after))
@@ -217,8 +203,35 @@ class Wiring:
         entering = np.vstack([np.zeros((waiting, 1)), take_in])
         return assemble((waiting + order,) * 2, pieces), csr_array(entering)
 
-    def _width(self, line: Line) -> int:
-        return self._scheduler.width(line.sink)
+
+def kind_of(node: NeuronGroup, model: NeuronModel) -> Kind:
+    variables = [
+        "bias : 1  # the input current J is this and the drive",
+        "spikes : 1  # how many in this step",
+        *(f"{name} : 1" for name in model.state),
+        *(f"{name} = {formula} : 1" for name, formula in model.formulas.items()),
+    ]
+    return Kind(
+        model.title,
+        model.about,
+        "\n".join(variables),
+        ports=("drive",),
+        parameters=tuple(model.parameters.items()),
+        spikes="spikes != 0" if node.neuron.spiking else "",
+    )
+
+
+def first_values(node: NeuronGroup, model: NeuronModel) -> dict[str, Array]:
+    """The neurons' parameters, and the state that does not start at zero."""
+    own = node.neuron.base if isinstance(node.neuron, Regular) else node.neuron
+    values = {name: np.asarray(getattr(own, name), float) for name in model.parameters}
+    values["bias"] = node.bias
+    state = {"voltage": node.voltage, "adaptation": node.adaptation}
+    state["hold"] = node.neuron.first_hold(node.neurons)
+    for variable, field in model.state.items():
+        if (given := state[field]) is not None and given.any():
+            values[variable] = given
+    return values
 
 
 def described(node: Node) -> str:
