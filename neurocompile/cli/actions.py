@@ -20,6 +20,7 @@ from neurocompile.frontends.nir import is_nir
 from neurocompile.ir.text import as_text, edge_text, node_text
 from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.passes.rate_false_matches import false_match_notes, false_matches
+from neurocompile.report import PAGES, PICTURES
 from neurocompile.report.findings import Findings, Run
 from neurocompile.report.text import run_text
 from neurocompile.runtime import check as checking
@@ -37,9 +38,6 @@ from neurocompile.runtime.sources import after_import
 from neurocompile.target import Executable, Target
 
 Answer = tuple[str, Callable[[], dict[str, Any]]]
-
-PICTURES = (".png", ".svg", ".pdf")
-PAGES = (".html", ".htm")
 
 
 def run(
@@ -81,17 +79,21 @@ def run(
         plot_run(plot, program, result, inputs, done.ideal, done.scores)
 
     written = paths(output, checkpoint, plot, page)
-    late = [f"The probes begin at the checkpoint, at t = {result.first_step * result.dt:g} s."]
-    blocks = [str(program.report), run_text(done, wall_time), *late * bool(result.first_step)]
+    blocks = [str(program.report), run_text(done, wall_time)]
+    if start := result.first_step * result.dt:
+        blocks.append(f"The probes begin at the checkpoint, at t = {start:g} s.")
     blocks += wrote(written)
     facts = {"wall_time": wall_time, "written": written}
     return "\n\n".join(blocks), lambda: findings.as_dict() | facts
 
 
 def what_is_kept(result: Result, keeping: Keeping) -> str:
-    words = [f"Stopped at t = {(result.first_step + result.steps) * result.dt:g} s."]
-    words += [f"{keeping.output} has the steps so far."] * bool(keeping.output)
-    return " ".join(words + ["To go on, add --resume."] * bool(keeping.checkpoint))
+    text = f"Stopped at t = {(result.first_step + result.steps) * result.dt:g} s."
+    if keeping.output:
+        text += f" {keeping.output} has the steps so far."
+    if keeping.checkpoint:
+        text += " To go on, add --resume."
+    return text
 
 
 def compile(job: Job, target: str | None, output: Path, page: Path | None) -> Answer:

@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     # Collecting all that Numba and SciPy hold would delay every exit by half a second.
     atexit.register(gc.freeze)
+    gc.set_threshold(100_000)  # Looking for garbage among their imports takes a fifth of a run.
     # What libraries warn of and log is addressed to us. Only our own log is for users.
     if logging.lastResort:
         logging.lastResort.addFilter(OWN_LOG)

@@ -33,7 +33,7 @@ def checked_rows(node: Input, data: Any) -> Array:
     require_numbers(node.origin, "its data", count_of(data), each=2, kind=InputError)
     try:
         is_bytes = isinstance(data, np.ndarray) and data.dtype in (bool, np.uint8, np.int8)
-        rows = np.asarray(data) if is_bytes else as_real(data)
+        rows = np.asarray(data) if is_bytes else as_real(in_seconds(data))
     except (TypeError, ValueError) as error:
         raise InputError(
             f"{node.origin}: its data are not real numbers ({error}).\n"
@@ -47,6 +47,14 @@ def checked_rows(node: Input, data: Any) -> Array:
     if not is_bytes:
         require_finite_rows(node, rows)
     return rows
+
+
+def in_seconds(data: Any) -> Any:
+    """Dates become seconds since 1970, and durations seconds. NumPy would count their own units."""
+    array = np.asarray(data)
+    if array.dtype.kind == "M":
+        array = array - np.datetime64(0, "s")
+    return array / np.timedelta64(1, "s") if array.dtype.kind == "m" else array
 
 
 def require_finite_rows(node: Input, rows: Array, first: int = 0) -> None:

@@ -31,6 +31,8 @@ BUILT_IN_FILTERS = {
     h5z.FILTER_SZIP,
 }
 
+Tree = dict[str, Any]  # by name, an open dataset or another tree
+
 
 class Refusal(FileError):
     """Its message is complete: the file may be sound, and is not opened all the same."""
@@ -64,6 +66,10 @@ def open_hdf5(path: FilePath) -> Iterator[h5py.File]:
 
 def vetted(path: FilePath) -> h5py.File:
     """The open file, if it is a plain tree of groups and arrays that holds all its own data."""
+    return vetted_tree(path)[0]
+
+
+def vetted_tree(path: FilePath) -> tuple[h5py.File, Tree]:
     with reading(path), ExitStack() as on_failure:
         size = Path(path).stat().st_size
         if not Path(path).is_file():  # A pipe would be waited on for ever.
@@ -71,35 +77,43 @@ def vetted(path: FilePath) -> h5py.File:
         file = on_failure.enter_context(h5py.File(path, "r", rdcc_nbytes=CHUNK_CACHE))
         if attribute(file, "format") not in OWN_FORMATS:
             check_heaps(path, width=file.id.get_create_plist().get_sizes()[1])
-        declared = sum(declared_bytes(path, item) for item in datasets_of(path, file))
+        tree = tree_of(path, file)
+        declared = sum(declared_bytes(path, dataset) for dataset in datasets_in(tree))
         if declared > FREE_BYTES + MOST_PACKING * size:
             fault = f"it declares {in_gibibytes(declared)} of data, and has {size:,} bytes"
             raise refusal(path, fault)
         on_failure.pop_all()
-        return file
+        return file, tree
 
 
 def read_tree(path: FilePath) -> dict[str, Any]:
     """The whole file, as nested dictionaries of arrays, NumPy scalars and text."""
-    with open_hdf5(path) as file:
-        return read_group(path, file)
+    file, tree = vetted_tree(path)
+    with reading(path), file:
+        return contents(path, tree)
 
 
-def read_group(path: FilePath, group: h5py.Group) -> dict[str, Any]:
-    def content(item: h5py.Group | h5py.Dataset) -> Any:
-        if isinstance(item, h5py.Group):
+def contents(path: FilePath, tree: Tree) -> dict[str, Any]:
+    def content(item: Tree | h5py.Dataset) -> Any:
+        if isinstance(item, dict):
             return {name: content(member) for name, member in item.items()}
         return item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()]
 
-    needed = sum(dataset.nbytes for dataset in datasets_of(path, group))
+    needed = sum(dataset.nbytes for dataset in datasets_in(tree))
     require_memory(needed, f"'{path}'", "Open it on a computer with more", Refusal)
-    return content(group)
+    return content(tree)
 
 
-def datasets_of(path: FilePath, root: h5py.Group) -> Iterator[h5py.Dataset]:
-    seen, waiting = {root.id}, [(root, 1)]
+def datasets_in(tree: Tree) -> Iterator[h5py.Dataset]:
+    for item in tree.values():
+        yield from datasets_in(item) if isinstance(item, dict) else [item]
+
+
+def tree_of(path: FilePath, root: h5py.Group) -> Tree:
+    tree: Tree = {}
+    seen, waiting = {root.id}, [(root, tree, 1)]
     while waiting:
-        group, depth = waiting.pop()
+        group, members, depth = waiting.pop()
         if depth > DEEPEST:
             raise refusal(path, f"its groups nest more than {DEEPEST} deep")
         if len(seen) + len(group) > MOST_OBJECTS:
@@ -112,11 +126,13 @@ def datasets_of(path: FilePath, root: h5py.Group) -> Iterator[h5py.Dataset]:
                 raise refusal(path, f"{name!r} is a link to another of its parts")
             seen.add(item.id)
             if isinstance(item, h5py.Group):
-                waiting.append((item, depth + 1))
+                members[name] = {}
+                waiting.append((item, members[name], depth + 1))
             elif isinstance(item, h5py.Dataset):
-                yield item
+                members[name] = item
             else:
                 raise refusal(path, f"{name!r} is neither a group nor an array")
+    return tree
 
 
 def declared_bytes(path: FilePath, dataset: h5py.Dataset) -> int:

@@ -4,11 +4,12 @@ Only the classes that the caller lists are ever built, so reading runs nothing t
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from math import prod
-from types import UnionType
+from operator import call
+from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -17,8 +18,11 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import FileError
 
+Test = Callable[[Any], bool]
+
 # What may stand where one of these is declared.
 STAND_INS: dict[Any, Any] = {float: int | float, bool: int, list: tuple}
+JSON_SCALARS = {str, int, float, bool, NoneType}
 
 
 def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
@@ -26,9 +30,11 @@ def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
     filled: dict[str, int] = defaultdict(int)
 
     def plain(value: Any) -> Any:
+        if type(value) in JSON_SCALARS:
+            return value
         match value:
             case np.ndarray():
-                pool = value.dtype.name
+                pool = name_of(value.dtype)
                 pools[pool].append(value.ravel())
                 filled[pool] += value.size
                 return {"array": pool, "start": filled[pool] - value.size, "shape": value.shape}
@@ -51,6 +57,11 @@ def flatten(record: Any) -> tuple[Any, dict[str, NDArray[Any]]]:
     return tree, {pool: np.concatenate(arrays) for pool, arrays in pools.items()}
 
 
+@cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name  # NumPy works it out slowly, each time.
+
+
 def rebuild(tree: Any, pools: Mapping[str, NDArray[Any]], classes: Iterable[type]) -> Any:
     known: dict[str, list[type]] = defaultdict(list)
     for kind in classes:
@@ -58,6 +69,8 @@ def rebuild(tree: Any, pools: Mapping[str, NDArray[Any]], classes: Iterable[type
     unused = {pool: len(array) for pool, array in pools.items()}
 
     def built(item: Any) -> Any:
+        if type(item) in JSON_SCALARS:
+            return item
         match item:
             case {"array": pool, "start": start, "shape": shape}:
                 # Otherwise a small file could name one stretch a million times over.
@@ -102,24 +115,34 @@ def record_of(title: str, namesakes: list[type], content: dict[str, Any]) -> Any
     if not namesakes:
         raise FileError(f"it has a {title}, which is not known")
     kind = max(namesakes, key=lambda kind: len(content.keys() & stored_fields(kind).keys()))
-    declared = stored_fields(kind)
+    tests = field_tests(kind)
     for name, value in content.items():
-        if name not in declared or not conforms(value, declared[name]):
+        if name not in tests or not tests[name](value):
             raise FileError(f"its {title} cannot have that {name}")
     return kind(**content)
 
 
-def conforms(value: Any, declared: Any) -> bool:
-    """Whether a value that was read is of the type that the code around it counts on."""
+@cache
+def field_tests(kind: type) -> dict[str, Test]:
+    return {name: type_test(declared) for name, declared in stored_fields(kind).items()}
+
+
+def type_test(declared: Any) -> Test:
+    """Tells whether a value that was read is of the type that the code around it counts on."""
     kind, parts = get_origin(declared) or declared, get_args(declared)
-    if kind in (Union, UnionType):
-        return any(conforms(value, part) for part in parts)
     if kind is np.ndarray:
-        indexes = "integer" in str(parts)
-        return isinstance(value, np.ndarray) and value.dtype.kind in ("iu" if indexes else "biufc")
-    if kind is tuple and parts and isinstance(value, tuple):
-        each = parts[:1] * len(value) if parts[-1] is Ellipsis else parts
-        return len(each) == len(value) and all(map(conforms, value, each))
-    if kind is dict and parts and isinstance(value, dict):
-        return all(conforms(item, parts[1]) for item in value.values())
-    return kind is Any or not isinstance(kind, type) or isinstance(value, STAND_INS.get(kind, kind))
+        kinds = "iu" if "integer" in str(parts) else "biufc"
+        return lambda value: isinstance(value, np.ndarray) and value.dtype.kind in kinds
+    tests = [type_test(part) for part in parts]
+    if kind in (Union, UnionType):
+        return lambda value: any(test(value) for test in tests)
+    if kind is tuple and parts and parts[-1] is Ellipsis:
+        return lambda value: isinstance(value, tuple) and all(map(tests[0], value))
+    if kind is tuple and parts:
+        return lambda value: (
+            isinstance(value, tuple) and len(value) == len(tests) and all(map(call, tests, value))
+        )
+    if kind is dict and parts:
+        return lambda value: isinstance(value, dict) and all(map(tests[1], value.values()))
+    accepted = STAND_INS.get(kind, kind) if isinstance(kind, type) and kind is not Any else object
+    return lambda value: isinstance(value, accepted)

@@ -15,7 +15,7 @@ import numpy as np
 from neurocompile import ir
 from neurocompile.errors import FileError
 from neurocompile.files import FilePath, replacing
-from neurocompile.ir.hdf5 import Refusal, attribute, open_hdf5, read_group
+from neurocompile.ir.hdf5 import Refusal, attribute, contents, reading, vetted_tree
 from neurocompile.ir.records import flatten, rebuild
 
 FORMAT, VERSION = "neurocompile", 1
@@ -52,17 +52,18 @@ def read_record(path: FilePath, name: str, classes: Iterable[type] = ()) -> Any:
 
 
 def read_records(path: FilePath, names: Iterable[str], classes: Iterable[type] = ()) -> list[Any]:
-    def record(group: h5py.Group) -> Any:
-        pools = read_group(path, group)
+    def record(name: str) -> Any:
+        pools = contents(path, tree[name])
         return rebuild(json.loads(pools.pop("tree").tobytes()), pools, [*ir_records(), *classes])
 
-    with open_hdf5(path) as file:
+    file, tree = vetted_tree(path)
+    with reading(path), file:
         if "t" in file:
             raise Refusal(f"'{path}' holds the results of a run.\nOpen it with nc.Result.load.")
         if attribute(file, "format") != FORMAT.encode():
             raise FileError("it holds no graph, program or checkpoint")
         require_version(file, VERSION)
-        return [record(file[name]) if name in file else None for name in names]
+        return [record(name) if name in tree else None for name in names]
 
 
 def require_version(file: h5py.File, latest: int) -> None:

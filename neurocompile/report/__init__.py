@@ -1,1 +1,4 @@
-"""The full report, as data, text and a page; and pictures of runs and of graphs."""
+"""Tables, plots and the HTML page. `findings` gathers what they show."""
+
+PICTURES = (".png", ".svg", ".pdf")
+PAGES = (".html", ".htm")

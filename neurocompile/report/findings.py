@@ -11,13 +11,11 @@ from neurocompile.report.headroom import Replay, Use, input_uses, replay
 from neurocompile.report.realised import Realised
 from neurocompile.runtime.check.scoring import MEASURE, Score, beside_ideal
 from neurocompile.runtime.check.trial import Trial
+from neurocompile.runtime.faint import FAINT
 from neurocompile.runtime.feed import Feed
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.result import Result
 from neurocompile.target import Detailed
-
-# An input that uses less of its range than this is worth a warning.
-FAINT = 0.05
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.passes.guard_ranges import calm
 from neurocompile.runtime.check.trial import Trial, played
+from neurocompile.runtime.faint import share_used
 from neurocompile.runtime.hosted import HostedDevice
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
@@ -61,7 +62,6 @@ class Watch:
         self.steps_outside += int(outside.sum())
 
     def use(self) -> Use:
-        span, room = self.seen.with_zero().half_width, self.box.with_zero().half_width
         return Use(
             name=self.node.name,
             part=self.node.origin.part,
@@ -69,7 +69,7 @@ class Watch:
             high=float(self.box.high.max()),
             least=float(self.seen.low.min()),
             greatest=float(self.seen.high.max()),
-            used=float((span[room > 0] / room[room > 0]).max()) if room.any() else 1.0,
+            used=share_used(self.seen, self.box),
             outside=self.steps_outside / self.steps,
         )
 

@@ -29,6 +29,11 @@ def attribute_text(value: object) -> str:
     return f"{round(value, 1):g}" if isinstance(value, float) else str(value)
 
 
+def svg(label: str, width: float, height: float, *content: str) -> Markup:
+    box = f"0 0 {width:.0f} {height:.0f}"
+    return tag("svg", *content, viewBox=box, width=round(width), role="img", aria_label=label)
+
+
 def note(text: str) -> Markup:
     return tag("p", text, class_="note")
 

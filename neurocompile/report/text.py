@@ -25,7 +25,8 @@ def run_text(run: Run, wall_time: float) -> str:
 
 def first_warnings(run: Run) -> list[str]:
     more = len(run.warnings) - MOST_WARNINGS
-    return run.warnings[:MOST_WARNINGS] + [f"the same goes for {more} more inputs."] * (more > 0)
+    rest = [f"the same goes for {more} more inputs."] if more > 0 else []
+    return run.warnings[:MOST_WARNINGS] + rest
 
 
 def cost_text(cost: Cost) -> str:

@@ -16,12 +16,12 @@ from neurocompile.maths.arrays import Array
 from neurocompile.maths.lti import LONGEST_TIME_CONSTANT, hold
 from neurocompile.passes.expand_lti import held_basis
 from neurocompile.passes.observe_blocks import observe_blocks
+from neurocompile.report import PICTURES
 from neurocompile.report.figures import figure_for
 from neurocompile.runtime.compiler import graph_after
 from neurocompile.runtime.program import Program
 
 POINTS = 201
-FORMATS = (".png", ".svg", ".pdf")
 
 
 def group_of(program: Program, name: str) -> NeuronGroup:
@@ -84,8 +84,8 @@ def plot_tuning(
     circle too; and for an LTI block, their temporal encoders over `window` seconds."""
     group, origin = group_of(program, name), Origin("tuning of", name, caller())
     require_count(origin, "neurons", neurons)
-    is_picture = Path(path).suffix.lower() in FORMATS
-    require(is_picture, origin, f"{str(path)!r} is no picture", f"Use {', '.join(FORMATS)}")
+    is_picture = Path(path).suffix.lower() in PICTURES
+    require(is_picture, origin, f"{str(path)!r} is no picture", f"Use {', '.join(PICTURES)}")
     shown = np.unique(np.linspace(0, group.neurons - 1, min(neurons, group.neurons)).astype(int))
     encoders, domain = group.encoder_matrix().toarray()[shown], group.domain
     remembers = is_block(program, name)

@@ -67,9 +67,10 @@ class Feed:
             )
         if (rows := ready_rows(data, steps, node.size)) is not None:
             return rows
+        if node.signal is not None and data is node.signal:
+            return self._played(node, node.signal, first, steps)
         if isinstance(data, Signal | str | os.PathLike) or callable(data):
-            signal = data if data is node.signal else as_signal(node, data)
-            return self._played(node, signal, first, steps)
+            return self._played(node, as_signal(node, data), first, steps)
         rows = as_rows(node, data)
         if len(rows) == steps:
             return rows

@@ -14,7 +14,7 @@ from neurocompile.ir.storage import read_record, write_records
 from neurocompile.ir.verify import verify
 from neurocompile.ir.vetting import vet
 from neurocompile.passes.freeze_functions import freeze_functions
-from neurocompile.passes.pipeline import pipeline, run_passes
+from neurocompile.passes.pipeline import collector_paused, pipeline, run_passes
 from neurocompile.runtime.program import Program
 from neurocompile.runtime.settings import Settings
 from neurocompile.target import Context
@@ -22,6 +22,7 @@ from neurocompile.target import Context
 Functions = Mapping[str, Callable[..., Any]]
 
 
+@collector_paused()
 def write_model(path: FilePath, item: Graph | Program) -> None:
     if not isinstance(item, Program):
         verify(item)
@@ -35,6 +36,7 @@ def write_model(path: FilePath, item: Graph | Program) -> None:
     write_records(path, records | {"stored": item.stored})
 
 
+@collector_paused()
 def read_model(path: FilePath, functions: Functions) -> Graph | Program:
     graph = read_graph(path, "graph", functions)
     if graph is None:

@@ -10,8 +10,9 @@ from time import perf_counter
 from neurocompile.errors import FileError, InputError
 from neurocompile.files import FilePath, require_writable
 from neurocompile.ir.signals import Signal
-from neurocompile.runtime.checkpoints import Checkpoint, Progress, require_restorable
-from neurocompile.runtime.hidden_state import fingerprints
+from neurocompile.runtime.checkpoints.file import Checkpoint, Progress
+from neurocompile.runtime.checkpoints.functions import require_restorable
+from neurocompile.runtime.checkpoints.hidden_state import fingerprints
 from neurocompile.runtime.interrupts import Brake, Interrupted
 from neurocompile.runtime.result import Result, sinks
 from neurocompile.runtime.result.formats import WRITERS

@@ -20,8 +20,9 @@ from neurocompile.ir.stateful import recorded_type
 from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.memory import require_memory
-from neurocompile.runtime import checkpoints
-from neurocompile.runtime.checkpoints import Checkpoint
+from neurocompile.runtime.checkpoints.digest import digest
+from neurocompile.runtime.checkpoints.file import Checkpoint
+from neurocompile.runtime.checkpoints.functions import host_states, restore_hosts
 from neurocompile.runtime.feed import Feed, is_finite, require_steps
 from neurocompile.runtime.host import GROWING
 from neurocompile.runtime.learned import with_learned_weights
@@ -29,6 +30,9 @@ from neurocompile.runtime.relay import Relay
 from neurocompile.runtime.result import Result
 from neurocompile.runtime.result.recorded import piece_length
 from neurocompile.target import Context, Device, Metered, State
+
+FAILED, CLOSED = "stopped at an error", "is closed"
+STEPS_DONE = "steps done"  # its key in a state
 
 
 class Stepper:
@@ -53,7 +57,7 @@ class Stepper:
         ends: list[Input | Probe] = [*self._feed.inputs.values(), *self._probes]
         self._width = sum(node.size for node in ends)
         self.longest_piece = piece_length(self._width)
-        self._ended_by: str | None = None
+        self._ended_by: str | None = None  # FAILED or CLOSED
 
     @property
     def time(self) -> float:
@@ -82,7 +86,7 @@ class Stepper:
         rows = self._feed.rows(self.step, steps, {} if inputs is None else inputs)
         first = self.step
         # If anything below raises, the device is left in mid-step.
-        self._ended_by = "stopped at an error"
+        self._ended_by = FAILED
         recorded = self.device.advance(steps, rows) if steps else {}
         probes = {}
         for probe in self._probes:
@@ -140,11 +144,11 @@ class Stepper:
     def state(self) -> State:
         """A copy of all state, apart from what host functions keep for themselves."""
         self._require_running()
-        return self.device.state() | {"steps done": np.array(self.step)}
+        return self.device.state() | {STEPS_DONE: np.array(self.step)}
 
     def checkpoint(self) -> Checkpoint:
         """The state, with that of the host functions that have `state()` and `restore(state)`."""
-        return Checkpoint(self.state(), self._digest, checkpoints.host_states(self.circuit))
+        return Checkpoint(self.state(), self._digest, host_states(self.circuit))
 
     def save(self, path: FilePath) -> None:
         """Write a checkpoint as an HDF5 file."""
@@ -167,13 +171,13 @@ class Stepper:
             self.device.restore(before)  # Some parts may have taken theirs.
             raise
         self.is_edited = True
-        self.step, self._ended_by = int(state["steps done"]), "stopped at an error"
-        checkpoints.restore_hosts(self.circuit, saved.hosts or {})
+        self.step, self._ended_by = int(state[STEPS_DONE]), FAILED
+        restore_hosts(self.circuit, saved.hosts or {})
         self._ended_by = None
 
     @cached_property
     def _digest(self) -> str:
-        return checkpoints.digest(self.circuit)
+        return digest(self.circuit)
 
     def learned_model(self, frozen: bool = False) -> Graph:
         """The model with all that it has learned, to save or to compile for any target.
@@ -195,10 +199,10 @@ class Stepper:
 
     def close(self) -> None:
         self.device.close()
-        self._ended_by = "is closed"
+        self._ended_by = CLOSED
 
     def _require_open(self) -> None:
-        if self._ended_by == "is closed":
+        if self._ended_by == CLOSED:
             self._refuse()
 
     def _require_running(self) -> None:
@@ -230,12 +234,12 @@ def fits(state: Any, own: State) -> bool:
         has_type = np.can_cast(given.dtype, wanted.dtype, "same_kind")
         return GROWING in key or (given.shape == wanted.shape and has_type)
 
-    expected = own | {"steps done": np.array(0)}
+    expected = own | {STEPS_DONE: np.array(0)}
     return (
         isinstance(state, Mapping)
         and state.keys() == expected.keys()
         and all(is_like(key, np.asarray(array)) for key, array in expected.items())
-        and 0 <= state["steps done"] < 2**53
+        and 0 <= state[STEPS_DONE] < 2**53
     )
 
 

@@ -72,8 +72,8 @@ class Report:
             ("on the host", self.on_host),
             ("notes", self.notes),
         ):
-            rest = [f"and {len(texts) - most} more"] * (len(texts) > most)
-            rows += [(label * (i == 0), text) for i, text in enumerate(texts[:most] + rest)]
+            rest = [f"and {len(texts) - most} more"] if len(texts) > most else []
+            rows += [("" if i else label, text) for i, text in enumerate(texts[:most] + rest)]
         return rows
 
     def __repr__(self) -> str:

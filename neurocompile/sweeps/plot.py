@@ -24,7 +24,7 @@ def plot_sweep(path: Path, table: pd.DataFrame, settings: list[str]) -> None:
         for name in table.columns.difference([*settings, "total_neurons"], sort=False)
         if is_numeric_dtype(table[name]) and table[name].notna().any()
     ]
-    panels = [("energy", "error")] * ({"energy", "error"} <= set(metrics))
+    panels = [("energy", "error")] if {"energy", "error"} <= set(metrics) else []
     panels = (panels + [(along, name) for name in metrics])[:MOST_PANELS]
     lines = list(table.groupby(others, dropna=False, sort=False)) if others else [((), table)]
     across = min(len(panels), ACROSS if len(panels) != 4 else 2) or 1

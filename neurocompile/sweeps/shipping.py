@@ -15,7 +15,7 @@ from typing import Any
 from neurocompile.errors import FileError, InputError
 from neurocompile.memory import require_memory
 
-# Workers have the targets' packages installed, even where a script lies beside their source.
+# Workers have these packages installed, even where a script lies beside their source.
 INSTALLED = sorted({e.module.partition(".")[0] for e in entry_points(group="neurocompile.targets")})
 
 Locate = Callable[[Path], Path]

@@ -47,3 +47,11 @@ def test_a_plain_input_keeps_a_frames_times(frame):
 def test_a_frame_with_a_column_for_each_dimension_is_an_array():
     table = as_signal(nc.Model().input("u", 2).node, RAMP, rate=5)
     assert (table.times, table.rate, table.values.tolist()) == (None, 5, RAMP.values.tolist())
+
+
+@pytest.mark.parametrize("unit", ["m", "s", "ns"])
+def test_dates_and_durations_are_seconds_whatever_their_unit(unit):
+    node, seconds = nc.Model().input("u").node, 60.0 * np.arange(28_000_000, 28_000_004)
+    dates = seconds.astype("datetime64[s]").astype(f"datetime64[{unit}]")
+    for data in (dates, pd.Series(dates), pd.DatetimeIndex(dates), dates - np.datetime64(0, unit)):
+        np.testing.assert_array_equal(as_signal(node, data).values[:, 0], seconds)

@@ -98,3 +98,13 @@ def test_each_run_starts_afresh(target):
     model.probe("out", fed(model, model.input("u", 1, nc.signals.noise())), synapse=0.01)
     program = nc.compile(model, target)
     np.testing.assert_array_equal(program.run(0.1)["out"], program.run(0.1)["out"])
+
+
+def test_data_far_inside_an_assumed_range_get_a_warning(caplog):
+    model, faint = nc.Model(), {"u": np.linspace(-0.01, 0.01, 10)}
+    model.connect(model.input("u"), model.population("cells", 10))
+    model.probe("out", "cells")
+    nc.compile(model, inputs=faint).run(inputs=faint)
+    assert not caplog.messages
+    nc.compile(model).run(inputs=faint)
+    assert "only 1.0% of the range (-1, 1)" in caplog.text

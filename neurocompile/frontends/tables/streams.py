@@ -99,11 +99,11 @@ def counting_column(header: list[str], body: Sheet, named: list[int]) -> list[in
     steady = [c for c in rising if len(steps[c]) > 1 and np.allclose(steps[c], steps[c][0])]
     if len(numeric) + len(named) < 2:
         return steady
+    if late_and_rising := [c for c in late if c in rising]:
+        return late_and_rising[:1]
     first, is_pair = numeric[0], len(numeric) + len(named) == 2
-    is_first_time = (first in rising and (steps[first] >= 0).all()) or (
-        is_pair and (first in late or not header)
-    )
-    return ([c for c in late if c in rising] or [first] * bool(is_first_time) or steady)[:1]
+    never_falls = first in rising and (steps[first] >= 0).all()
+    return [first] if never_falls or (is_pair and (first in late or not header)) else steady[:1]
 
 
 def likely_values(header: list[str], body: Sheet, among: list[int]) -> list[int]:

@@ -1,58 +1,15 @@
-"""The checkpoint file: a stepper's state, that of its host functions, and whose they are."""
+"""Takes and restores the state that host functions and functions of time keep for themselves."""
 
-import hashlib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from neurocompile.errors import FileError, InputError, RunError
-from neurocompile.files import FilePath
+from neurocompile.errors import InputError, RunError
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Host, Input, Node
-from neurocompile.ir.records import stored_fields
 from neurocompile.ir.signals import FunctionOfTime
-from neurocompile.ir.storage import read_records, write_records
 from neurocompile.ir.streams import Stream
-
-# These tell where a part came from, or may be code, which a file holds in another form.
-IMMATERIAL = {"origin", "origins", "notes", "signal", "function"}
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What a checkpoint tells of the run that wrote it."""
-
-    run: str  # its file of results bears the same mark
-    is_finished: bool
-    recording: str = ""  # that file's name, which is compared and never opened
-    changed: tuple[str, ...] = ()  # the functions that changed, and have no state() to tell how
-
-
-@dataclass(frozen=True, eq=False)
-class Checkpoint:
-    state: Any
-    circuit: str | None = None  # its digest
-    hosts: dict[str, Any] | None = None
-    progress: Progress | None = None
-
-    @classmethod
-    def read(cls, path: FilePath) -> "Checkpoint":
-        found = cls(*read_records(path, [field.name for field in fields(cls)], [Progress]))
-        if not (
-            isinstance(found.state, dict)
-            and isinstance(found.hosts, dict | None)
-            and isinstance(found.progress, Progress | None)
-        ):
-            raise FileError(
-                f"'{path}' is not a checkpoint.\nPass a file that stepper.save or a run wrote."
-            )
-        return found
-
-    def write(self, path: FilePath) -> None:
-        write_records(path, {name: part for name, part in vars(self).items() if part is not None})
 
 
 def functions_of(circuit: Graph) -> Iterator[tuple[Node, Any]]:
@@ -136,34 +93,3 @@ def is_plain(value: Any) -> bool:
         case np.ndarray():
             return value.dtype.kind in "biufc"
     return isinstance(value, str | int | float | np.integer | np.floating | np.bool_ | None)
-
-
-def digest(circuit: Graph) -> str:
-    """The same for a saved and a fresh program, and in releases that add fields with defaults."""
-    summary = hashlib.sha256()
-    for part in material(circuit):
-        summary.update(part)
-    return summary.hexdigest()
-
-
-def material(value: Any) -> Iterator[Any]:
-    match value:
-        case np.ndarray():
-            # SciPy chooses the width of its indices anew for each matrix that it is handed.
-            yield np.ascontiguousarray(value, np.result_type(value, float)).reshape(-1)
-        case csr_array():
-            yield from material((value.indptr, value.indices, value.data))
-        case tuple() | list():
-            for item in value:
-                yield from material(item)
-        case dict():
-            yield from material(sorted(value.items()))
-        case _ if is_dataclass(value):
-            kind: Any = type(value)
-            yield kind.__name__.encode()
-            for name in sorted(stored_fields(kind).keys() - IMMATERIAL):
-                own, usual = getattr(value, name), kind.__dataclass_fields__[name].default
-                if not (own is usual or (np.isscalar(own) and own == usual)):
-                    yield from material((name, own))
-        case _:
-            yield f"{value.item() if isinstance(value, np.generic) else value!r},".encode()

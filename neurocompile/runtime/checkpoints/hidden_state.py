@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from neurocompile.ir.graph import Graph
-from neurocompile.runtime.checkpoints import functions_of, keeps_state
+from neurocompile.runtime.checkpoints.functions import functions_of, keeps_state
 
 MOST_PARTS = 10_000  # of one function, the nearest first
 PLAIN = (int, float, str, bytes, np.generic, np.ndarray)
