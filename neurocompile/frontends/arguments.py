@@ -74,6 +74,19 @@ def as_range(origin: Origin, bounds: Any, size: int) -> Box | None:
     way_out = f"Give (low, high), each a number or {size} of them"
     require(hasattr(pair, "__len__") and len(pair) == 2, origin, f"range is {bounds!r}", way_out)
     low, high = (as_numbers(origin, "range", end) for end in pair)
+    if (
+        size == 2
+        and all(isinstance(end, tuple) for end in pair)
+        and low.shape == high.shape == (2,)
+    ):
+        (a, b), (c, d) = low, high
+        require(
+            not (a < b and c < d),
+            origin,
+            f"range is {bounds!r}, which can be read in two ways",
+            f"Give a list of lows and a list of highs: ([{a:g}, {c:g}], [{b:g}, {d:g}]) if those "
+            "are the ranges of the two dimensions",
+        )
     return Box(*(np.full(size, end) if end.ndim == 0 else end for end in (low, high)))
 
 
@@ -100,6 +113,7 @@ def as_function(origin: Origin, call: Any, size_in: int) -> Function:
     raise ModelError(
         f"{origin}: its function failed ({type(failure).__name__}: {failure}).\n"
         f"It must take a vector of {size_in}, and give a number or a vector."
+        + (" Write x[0] for its one value." if size_in == 1 else "")
     ) from failure
 
 
@@ -107,6 +121,7 @@ def as_transform(origin: Origin, transform: Any, size_out: int | None, size_in: 
     """A matrix; a vector for a diagonal, a single row or a single column; or a number."""
     if issparse(transform):
         matrix = csr_array(transform, dtype=float, copy=True)
+        matrix.sum_duplicates()
     else:
         require_numbers(origin, "its transform", count_of(transform), PER_WEIGHT)
         numbers = as_numbers(origin, "its transform", 1.0 if transform is None else transform)
@@ -128,4 +143,5 @@ def as_transform(origin: Origin, transform: Any, size_out: int | None, size_in: 
     # Squares and products of larger numbers would overflow.
     is_tame = np.abs(matrix.data).max(initial=0) < 1e100
     require(is_tame, origin, "its transform is too large", "Keep it under 1e100")
+    matrix.eliminate_zeros()
     return matrix

@@ -6,18 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from neurocompile.errors import ModelError
 from neurocompile.frontends import arguments
 from neurocompile.frontends.ports import Port
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import INNER_MARK, Graph, inner_name
-from neurocompile.ir.nodes import (
-    CURRENT,
-    VALUE,
-    Node,
-)
+from neurocompile.ir.nodes import CURRENT, VALUE, Node
 from neurocompile.ir.require import require
 from neurocompile.ir.synapses import Synapse
 from neurocompile.ir.text import as_text
@@ -38,13 +33,18 @@ class Builder:
         """The declared graph, as it stands."""
         return Graph(self.name, self.dt, self.seed, tuple(self._nodes.values()), tuple(self._edges))
 
+    def __repr__(self) -> str:
+        return f"<model {self.name!r}: {len(self._nodes)} nodes, {len(self._edges)} edges>"
+
     def __str__(self) -> str:
         return as_text(self.graph)
 
     def _origin(self, kind: str, name: str) -> Origin:
         origin = Origin(kind, str(name), arguments.caller())
-        is_name = isinstance(name, str) and name and INNER_MARK not in name
-        require(is_name, origin, "that is not a name", f"Use text without '{INNER_MARK}'")
+        way_out = 'The first argument is its name, such as "x"'
+        require(isinstance(name, str) and name, origin, "that is not a name", way_out)
+        way_out = f"Use text without '{INNER_MARK}'"
+        require(INNER_MARK not in name, origin, "that is not a name", way_out)
         return origin
 
     def _verify_new(self, node: Node) -> None:
@@ -79,24 +79,25 @@ class Builder:
         delay: float,
     ) -> Edge:
         """With no `end`, the edge leads to the probe that `origin` names."""
-        reader, writer = start.reader(self.dt), end.writer() if end else None
-        carried = reader.shape[0]
+        carried, taken = len(start.given()), len(end.taken()) if end else None
         mapping = None if function is None else arguments.as_function(origin, function, carried)
         carried = mapping.size if mapping else carried
-        taken = None if writer is None else writer.shape[1]
         if end and end.input == CURRENT and carried == 1 and isinstance(transform, Real | None):
             # One value onto many neurons, as in inhibition.
             transform = np.full((taken or 1, 1), 1.0 if transform is None else transform)
         weights = arguments.as_transform(origin, transform, taken, carried)
-        weights = weights if writer is None else writer @ weights
+        if end and end.keys:
+            weights = end.writer() @ weights
+        if (start.keys or start.per_second) and not mapping:
+            weights = weights @ start.reader(self.dt)
         return Edge(
             source=start.name,
             source_port=start.output,
             target=end.name if end else inner_name(origin.name, "probe"),
             target_port=end.input if end else VALUE,
-            argument=reader if mapping else None,
+            argument=start.reader(self.dt) if mapping else None,
             function=mapping,
-            transform=csr_array(weights if mapping else weights @ reader),
+            transform=weights,
             synapse=arguments.as_synapse(origin, synapse),
             delay=arguments.as_steps(origin, "delay", delay, self.dt),
             origins=(origin,),

@@ -37,7 +37,7 @@ class LearningBuilder(Builder):
         if start.output == VALUE and SPIKES in start.node.outputs:
             start = start.neurons
         rules = tuple(rule) if isinstance(rule, Sequence) else (rule,)
-        size_in = start.reader(self.dt).shape[0]
+        size_in = len(start.given())
         node = Plastic(name=name, origin=origin, size_in=size_in, size_out=dimensions, rules=rules)
         verify_node(node)
         if weights is not None:

@@ -149,7 +149,7 @@ class Model(AnomalyBuilder, SspBuilder, LearningBuilder):
         """
         origin, neurons = self._origin("segments", name), self._port(owners)
         neurons = neurons if neurons.input == CURRENT else neurons.neurons
-        size = neurons.writer().shape[1]
+        size = len(neurons.taken())
         times = {"window": window, "plateau": plateau}
         steps = {key: arguments.as_steps(origin, key, time, self.dt) for key, time in times.items()}
         node = Segments(name=name, origin=origin, size=size, threshold=threshold, **steps)
@@ -210,8 +210,8 @@ class Model(AnomalyBuilder, SspBuilder, LearningBuilder):
         synapse: Synapse | float | None = None,
         function: Callable[[Array], Any] | None = None,
         transform: ArrayLike | None = None,
-    ) -> None:
-        """Record synapse(transform @ function(source)) as `result[name]`."""
+    ) -> str:
+        """Record synapse(transform @ function(source)) as `result[name]`. It gives that name."""
         origin, start = self._origin("probe", name), self._port(source)
         require(name != "t", origin, "results keep their times under that name", "Use another")
         edge = self._edge(origin, start, None, synapse, function, transform, 0.0)
@@ -219,6 +219,7 @@ class Model(AnomalyBuilder, SspBuilder, LearningBuilder):
         verify_edge(edge, start.node, probe)
         self._add(probe)
         self._edges.append(edge)
+        return name
 
     @staticmethod
     def _tuning(

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from neurocompile.errors import ModelError
 from neurocompile.ir.nodes import CURRENT, SPIKES, STATE, VALUE, VOLTAGE, Node
 from neurocompile.ir.sizes import require_numbers
-from neurocompile.maths.arrays import Indices, selection
+from neurocompile.maths.arrays import Indices, placement, selection
 
 
 class UnknownPort(ModelError, AttributeError):
@@ -70,7 +70,9 @@ class Port:
     __iter__ = None
 
     def __repr__(self) -> str:
-        return f"<{self.node.origin.part}>"
+        face = "neurons" if self.per_second else self.output
+        picked = "" if face == self.node.main_output else f".{face}"
+        return f"<{self.node.origin.part}{picked}{''.join(f'[{key!r}]' for key in self.keys)}>"
 
     def _face(self, output: str, input: str, per_second: bool = False) -> "Port":
         if self.keys:
@@ -80,16 +82,24 @@ class Port:
             )
         return Port(self.node, output, input, per_second)
 
+    def given(self) -> Indices:
+        """The entries of the node's output that this handle stands for."""
+        return self._entries(self.node.outputs, self.output, "gives")
+
+    def taken(self) -> Indices:
+        """Likewise, of its input."""
+        return self._entries(self.node.inputs, self.input, "takes")
+
     def reader(self, dt: float) -> csr_array:
         """The matrix from all that the node gives to what this handle stands for."""
-        picked = self._picker(self.node.outputs, self.output, "gives")
+        picked = selection(self.given(), self.node.outputs[self.output])
         return picked / dt if self.per_second else picked
 
     def writer(self) -> csr_array:
         """The matrix from what this handle stands for to all that the node takes."""
-        return csr_array(self._picker(self.node.inputs, self.input, "takes").T)
+        return placement(self.taken(), self.node.inputs[self.input])
 
-    def _picker(self, sizes: dict[str, int], port: str, verb: str) -> csr_array:
+    def _entries(self, sizes: dict[str, int], port: str, verb: str) -> Indices:
         if not sizes.get(port):
             ports = ", ".join(name for name, size in sizes.items() if size) or "nothing"
             raise ModelError(f"{self.node.origin} {verb} no {port}.\nIt {verb}: {ports}.")
@@ -106,4 +116,4 @@ class Port:
                     f"entries.\nUse indices from 0 to {len(entries) - 1}."
                 )
             entries = chosen
-        return selection(entries, sizes[port])
+        return entries

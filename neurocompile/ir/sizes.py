@@ -103,11 +103,8 @@ def bytes_of(node: Node, has_neurons: bool) -> Iterator[int]:
         case SequenceMemory():
             yield PER_CELL * node.parameters.total_cells
         case Pooler():
-            reach = node.parameters.potential_radius
-            pool = node.parameters.inputs if reach is None else 2 * reach + 1
-            yield numbers(
-                "its synapses", node.parameters.columns * min(pool, node.parameters.inputs), 3
-            )
+            yield numbers("its synapses", node.parameters.columns * node.parameters.inputs, 3)
+            yield numbers("its neighbourhoods", node.parameters.most_neighbours, 24)
         case Classifier() | Predictor():
             yield numbers("its weights", node.parameters.inputs * node.parameters.buckets, 8)
         case Stateful():

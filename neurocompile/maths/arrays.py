@@ -28,6 +28,14 @@ def selection(indices: ArrayLike, size: int) -> csr_array:
     return csr_array((np.ones(count), columns, np.arange(count + 1)), shape=(count, size))
 
 
+def placement(indices: ArrayLike, size: int) -> csr_array:
+    """The matrix that adds a vector's entries to a vector of `size`, at `indices`."""
+    rows = np.asarray(indices, dtype=np.int64)
+    starts = np.concatenate([[0], np.bincount(rows, minlength=size).cumsum()])
+    parts = np.ones(len(rows)), rows.argsort(kind="stable"), starts
+    return csr_array(parts, shape=(size, len(rows)))
+
+
 def diagonal(values: ArrayLike) -> csr_array:
     entries = np.asarray(values, dtype=float)
     size = len(entries)
@@ -39,12 +47,17 @@ def identity(size: int) -> csr_array:
 
 
 def used_columns(matrix: csr_array) -> Indices:
-    return np.unique(matrix.indices[matrix.data != 0]).astype(np.int64)
+    return distinct(matrix.indices[matrix.data != 0])
 
 
 def used_rows(matrix: csr_array) -> Indices:
-    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-    return np.unique(rows[matrix.data != 0])
+    rows = np.arange(matrix.shape[0]).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
+    return distinct(rows[matrix.data != 0])
+
+
+def distinct(indices: Indices) -> Indices:
+    """As np.unique, and several times quicker."""
+    return np.bincount(indices).nonzero()[0]
 
 
 def with_columns(matrix: csr_array, places: Indices, width: int) -> csr_array:

@@ -7,10 +7,11 @@ outside loops, and unless it runs from neurons to neurons, which all step at onc
 from dataclasses import replace
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, downstream, loops, upstream
+from neurocompile.ir.graph import Graph, downstream, upstream
 from neurocompile.ir.learning import Plastic
 from neurocompile.ir.nodes import Host, Map, NeuronGroup
 from neurocompile.ir.stateful import Stateful
+from neurocompile.passes.shared.loop_system import loop_numbers
 from neurocompile.target import Context
 
 
@@ -18,13 +19,11 @@ def add_hops(graph: Graph, context: Context) -> Graph:
     traits = context.traits
     groups = {node.name for node in graph.all(NeuronGroup)}
     groups |= {node.name for node in graph.all(Plastic) if node.is_held}
-    behind_neurons, before_neurons = (
-        downstream(graph.links, groups),
-        upstream(graph.links, groups),
-    )
-    in_loops = {name for members in loops(graph.links) for name in members}
-    without_neurons = graph.linked_by(lambda edge: not {edge.source, edge.target} & groups)
-    in_loops_without_neurons = {name for members in loops(without_neurons) for name in members}
+    behind_neurons = downstream(graph.links, groups)
+    before_neurons = upstream(graph.links, groups)
+    without_neurons = graph.linked_by(lambda edge: groups.isdisjoint((edge.source, edge.target)))
+    in_loops = loop_numbers(graph.links)
+    in_loops_without_neurons = loop_numbers(without_neurons) if in_loops else {}
     callers = {node.name for node in graph.nodes if isinstance(node, Host | Map | Stateful)}
     fed_by_neurons = behind_neurons - callers
     # The host gets a step's spikes only once that step is over. Intent keeps to this on every
@@ -48,7 +47,8 @@ def add_hops(graph: Graph, context: Context) -> Graph:
     def with_hops(edge: Edge) -> Edge:
         # A declared delay can do for the hops, except for the step that a literal filter adds.
         added = int(context.is_literal and may_wait(edge))
-        return replace(edge, hops=max(steps_needed(edge) - edge.delay, added))
+        hops = max(steps_needed(edge) - edge.delay, added)
+        return edge if hops == edge.hops else replace(edge, hops=hops)
 
     return graph.with_parts(edges=map(with_hops, graph.edges))
 

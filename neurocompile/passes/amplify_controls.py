@@ -13,7 +13,7 @@ from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.nodes import VALUE, Host, Input, Population, Sum
 from neurocompile.ir.ssp import Control
 from neurocompile.passes.guard_ranges import HEADROOM, limits_of
-from neurocompile.passes.infer_ranges import Inference
+from neurocompile.passes.shared.range_flow import source_range
 from neurocompile.target import Context
 
 WORTHWHILE = 1.2  # the least gain
@@ -36,7 +36,7 @@ def reach_of(control: Control, graph: Graph, context: Context) -> float:
     for edge in graph.edges_into(control.name):
         source = graph[edge.source]
         if isinstance(source, Input | Host):
-            box = Inference(graph, context).source_range(source)
+            box = source_range(source, graph.dt)
         elif isinstance(source, Population) and source.range and edge.source_port == VALUE:
             box = source.range
         else:

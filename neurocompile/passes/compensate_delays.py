@@ -10,8 +10,9 @@ from statistics import fmean
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note, parts_in_order
 from neurocompile.ir.nodes import VALUE, NeuronGroup, Probe
-from neurocompile.ir.synapses import Lowpass, Synapse
-from neurocompile.passes.compensate_loops import feedback_filters
+from neurocompile.ir.synapses import Lowpass
+from neurocompile.passes.shared.feedback import feedback_filters
+from neurocompile.passes.shared.loop_system import Line
 from neurocompile.target import Context
 
 # A filter keeps at least this share of its delay, since it is also there to smooth spikes.
@@ -19,8 +20,10 @@ KEPT_SHARE = 0.5
 
 
 def compensate_delays(graph: Graph, context: Context) -> Graph:
+    # A line is all the edges into one node that share a synapse. These keep theirs as it is.
     refitted = {(edge.target, edge.synapse) for edge in graph.edges if edge.is_fitted}
-    refitted.update(line for filters in feedback_filters(graph) for line in filters.items())
+    if not context.is_literal:
+        refitted.update(line for filters in feedback_filters(graph) for line in filters.items())
     lag: dict[str, float] = {}  # in steps, behind the ideal
     changed: dict[Edge, Edge] = {}
     notes: list[Note] = []
@@ -32,7 +35,7 @@ def compensate_delays(graph: Graph, context: Context) -> Graph:
         return lag.get(edge.source, -0.5) + edge.hops - lead
 
     for members in parts_in_order(graph.links):
-        lines: dict[tuple[str, Synapse | None], list[Edge]] = defaultdict(list)
+        lines: dict[Line, list[Edge]] = defaultdict(list)
         for edge in (edge for name in members for edge in graph.edges_into(name)):
             lines[edge.target, edge.synapse].append(edge)
         left_over = []
@@ -40,14 +43,13 @@ def compensate_delays(graph: Graph, context: Context) -> Graph:
             looped = [edge for edge in edges if edge.source not in lag]
             made_up = 0.0
             if not (context.is_literal or line in refitted):
-                made_up, retimed = retime(
-                    graph, edges, fmean(map(lateness, looped or edges)), context
-                )
+                late = fmean(map(lateness, looped or edges))
+                made_up, retimed = retime(graph, edges, late, context)
                 changed |= zip(edges, retimed, strict=True)
                 if edges[0].synapse is None and (added := retimed[0].synapse):
                     text = f"got a {added.tau:.2g} s synapse, the least that smooths spikes here"
                     notes.append(Note(edges[0].origin, text))
-            left_over += [lateness(edge) - made_up for edge in edges if edge not in looped]
+            left_over += [lateness(edge) - made_up for edge in edges if edge.source in lag]
         lag |= dict.fromkeys(members, fmean(left_over or [0.0]))
 
     probes = [replace(probe, latency=round(lag[probe.name], 6)) for probe in graph.all(Probe)]

@@ -10,7 +10,8 @@ pole a, from a y that is stale by the hops of the feedback less the lead of the 
 It makes no difference whether the loop was an LTI block or was written by hand.
 """
 
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -19,20 +20,19 @@ from scipy.sparse import csr_array
 
 from neurocompile.errors import ModelError, TargetError
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, loops
-from neurocompile.ir.nodes import CURRENT, VALUE, NeuronGroup
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.nodes import VALUE, NeuronGroup
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Function
-from neurocompile.maths.arrays import Array, Indices, consecutive, used_columns
+from neurocompile.maths.arrays import Array, consecutive, used_rows
 from neurocompile.maths.lti import hold
 from neurocompile.passes.shared import domains
 from neurocompile.passes.shared.calibration import lead_in_loop
+from neurocompile.passes.shared.feedback import feedback_filters
 from neurocompile.target import Context
 
 # Couplings this small, next to the ranges that they join, are not worth a synapse.
 NEGLIGIBLE = 1e-7
-SLOW = 20  # steps of a filter, round which a refit sends only a few percent
-FAR = 3.0  # radii of input, at which a group is meant to saturate
 
 
 def compensate_loops(graph: Graph, context: Context) -> Graph:
@@ -49,62 +49,15 @@ def compensate_loops(graph: Graph, context: Context) -> Graph:
     return graph.with_changed(groups).with_parts(edges=edges)
 
 
-def feedback_filters(graph: Graph) -> Iterator[dict[str, Lowpass]]:
-    """For each loop of neuron groups, the filter that holds each member's state."""
-    switches = {group.name: switches_of(graph, group) for group in graph.all(NeuronGroup)}
-
-    def is_feedback(edge: Edge) -> bool:
-        is_decoded = edge.source_port == edge.target_port == VALUE
-        in_neurons = edge.source in switches and switches[edge.source] == switches.get(edge.target)
-        is_open = isinstance(edge.synapse, Lowpass) and not (edge.delay or edge.is_fitted)
-        return is_decoded and in_neurons and is_open
-
-    for members in loops(graph.linked_by(is_feedback)):
-        inside, filters = set(members), {}
-        for name in members:
-            feedback = [e for e in graph.edges_into(name) if e.source in inside and is_feedback(e)]
-            filters[name] = Lowpass(max(edge.synapse.tau for edge in feedback if edge.synapse))
-        yield filters
-
-
-def switches_of(graph: Graph, group: NeuronGroup) -> set[Hashable]:
-    """What keeps it from passing its input on: a gate on its neurons, a threshold, or saturation.
-
-    A refit sends part of each member's input straight to the others, and so round any switch.
-    Groups therefore share a loop only if they switch together, or hold a slow state of their own.
-    """
-    arriving = graph.edges_into(group.name)
-    own = [e.synapse for e in arriving if e.source == group.name and e.target_port == VALUE]
-    if any(synapse and synapse.mean_delay(graph.dt) > SLOW for synapse in own):
-        return set()
-    is_bent = np.all(group.bias <= group.neuron.threshold) or any(
-        overdrives(graph, edge, group) for edge in arriving
-    )
-    gates = {(e.source, e.source_port, *used_columns(e.reads)) for e in arriving if is_gate(e)}
-    return {group.name} if is_bent else {*gates}
-
-
-def overdrives(graph: Graph, edge: Edge, group: NeuronGroup) -> bool:
-    source, domain = graph[edge.source], group.domain
-    is_linear = edge.source_port == edge.target_port == VALUE and edge.function is None
-    if not (is_linear and domain.is_ball and isinstance(source, NeuronGroup)):
-        return False
-    return bool(abs(edge.transform * source.domain.scale).max() > FAR * domain.scale.max())
-
-
-def is_gate(edge: Edge) -> bool:
-    """It moves many neurons one way. Noise has an entry for each."""
-    weights = edge.transform.data
-    is_even = np.all(weights <= 0) or np.all(weights >= 0)
-    is_shared = len(weights) > len(used_columns(edge.transform))
-    return edge.target_port == CURRENT and not edge.is_fitted and bool(is_even) and is_shared
-
-
 class Loop:
+    """One loop of groups. Its vectors hold the dimensions of all members, at their `places`."""
+
     def __init__(self, graph: Graph, filters: dict[str, Lowpass], context: Context) -> None:
         self.graph, self.context = graph, context
         self.members = {name: cast(NeuronGroup, graph[name]) for name in filters}
         self.places = consecutive({name: group.dimensions for name, group in self.members.items()})
+        sizes = [group.dimensions for group in self.members.values()]
+        self.member_at = np.array(list(self.members), object).repeat(sizes)
         self.declared = filters
         self.realised = {
             name: context.traits.realise(filters[name], graph.dt) for name in self.members
@@ -115,7 +68,7 @@ class Loop:
             for edge in graph.edges_into(name)
             if edge.synapse == filters[name]
         ]
-        self.feedback = [edge for edge in self.arriving if self.is_feedback(edge)]
+        self.feedback = dict.fromkeys(filter(self.is_feedback, self.arriving))  # an ordered set
         self.hops = max(edge.hops for edge in self.feedback)
         self.scale = np.concatenate([group.domain.scale for group in self.members.values()])
 
@@ -136,13 +89,14 @@ class Loop:
         return is_decoded and edge.source in self.members and not (edge.delay or edge.is_fitted)
 
     def per_dimension(self, values: dict[str, float]) -> Array:
-        return np.concatenate(
-            [np.full(len(self.places[name]), values[name]) for name in self.places]
-        )
+        return np.array([values[name] for name in self.member_at])
 
     def refit(self, B: Array) -> tuple[Array, Array]:
+        """M and N."""
         dt, stale = self.graph.dt, self.hops - self.lead - 1
-        if (fastest := np.abs(self.poles).max()) * abs(stale) * dt > 2:
+        # Even where the lead happens to cancel the hops, a spike's time is known only to a step.
+        spikes = any(group.neuron.spiking for group in self.members.values())
+        if (fastest := np.abs(self.poles).max()) * max(abs(stale), 0.5 * spikes) * dt > 2:
             raise TargetError(
                 f"{next(iter(self.members.values())).origin}: its dynamics have a time scale of "
                 f"{1 / fastest:.2g} s, too short for spiking neurons at a step of {dt:g} s.\n"
@@ -162,9 +116,8 @@ class Loop:
         (Ad, Bd), (E, G) = hold(self.A / units, B, dt), hold(self.A / units, B, stale * dt)
         gap = Ad - np.diag(pole)
         M, N = (matrix / (1 - pole[:, None]) for matrix in (gap @ E, Bd + gap @ G))
-        return np.where(abs(M) > NEGLIGIBLE, M, 0) * units, np.where(
-            abs(N) > NEGLIGIBLE, N, 0
-        ) * units
+        M[abs(M) <= NEGLIGIBLE] = N[abs(N) <= NEGLIGIBLE] = 0
+        return M * units, N * units
 
     def with_pace(self, modes: Array) -> list[NeuronGroup]:
         """The members, told how their values move, so that they can be trained on the like."""
@@ -195,70 +148,91 @@ class Loop:
         return [replace(group, lead=self.lead) for group in self.paced]
 
     def edges(self) -> Iterator[Edge]:
+        """What takes the place of the edges that arrive through the loop's filters."""
+        first = next(iter(self.feedback))
+        linear = replace(first, function=None, argument=None, decoders=None, hops=self.hops)
+        origins = {edge.source: edge.origins for edge in reversed(self.feedback)}
         for source, columns in self.places.items():
-            origins = [edge.origins for edge in self.feedback if edge.source == source]
-            template = replace(
-                self.feedback[0], source=source, function=None, argument=None, decoders=None
-            )
-            template = replace(template, hops=self.hops, origins=(origins or [template.origins])[0])
-            yield from self.spread(template, self.M[:, columns])
+            own = replace(linear, source=source, origins=origins.get(source, first.origins))
+            yield from self.spread(own, self.M[:, columns])
+        advanced = {
+            edge: replace(edge, function=function, hops=self.hops)
+            for group in self.members.values()
+            for edge, function in self.advanced_functions(group)
+        }
         for edge in self.arriving:
             if edge.target_port != VALUE:
                 yield replace(edge, synapse=self.realised[edge.target])
-            elif edge not in self.feedback or edge.function:
-                is_open = edge in self.feedback and edge.decoders is None
-                fitted = self.advanced(edge) if is_open else edge
-                yield from self.spread(fitted, self.N[:, self.places[edge.target]] @ edge.transform)
+            elif edge.function or edge not in self.feedback:
+                transform = self.N[:, self.places[edge.target]] @ edge.transform
+                yield from self.spread(advanced.get(edge, edge), transform)
 
     def spread(self, edge: Edge, transform: Array) -> Iterator[Edge]:
         """The edge, to each member whose rows of the transform are not empty."""
-        for target, rows in self.places.items():
-            if transform[rows].any():
-                weights, synapse = csr_array(transform[rows]), self.realised[target]
-                yield replace(edge, target=target, transform=weights, synapse=synapse)
+        for target in dict.fromkeys(self.member_at[transform.any(axis=1)]):
+            weights, synapse = csr_array(transform[self.places[target]]), self.realised[target]
+            yield replace(edge, target=target, transform=weights, synapse=synapse)
 
-    def advanced(self, edge: Edge) -> Edge:
+    def advanced_functions(self, group: NeuronGroup) -> Iterator[tuple[Edge, Function]]:
         """A function in the loop is due in mid-step: it is taken where x will be by then."""
-        assert edge.function is not None and edge.function.points is not None
-        group = self.members[edge.source]
-        clusters = [cluster.dimensions for cluster in group.clusters]
-        members = clusters[domains.cluster_of(edge.reads, clusters)]
-        ahead = (self.hops - self.lead - 0.5) * self.graph.dt
-        moved = ahead * self.own_motion(group, members) @ edge.reads[:, members].toarray().T
-        known = edge.function.at(edge.function.points)
-        try:
-            values = edge.function.at(edge.function.points + moved)
-        except ModelError:
-            values = known
-        function = replace(edge.function, values=np.where(np.isfinite(values), values, known))
-        return replace(edge, function=function, hops=self.hops)
+        edges = [
+            edge
+            for edge in self.graph.edges_from(group.name)
+            if edge.function and edge.decoders is None and edge in self.feedback
+        ]
+        if not edges:
+            return
+        feedback = [edge for edge in self.graph.edges_into(group.name) if edge in self.feedback]
+        motion = OwnMotion(group, feedback, self.context)
+        ahead = (self.hops - self.lead - 0.5) * self.graph.dt / self.declared[group.name].tau
+        for edge in edges:
+            function = edge.function
+            assert function is not None and function.points is not None
+            known = function.at(function.points)
+            try:
+                values = function.at(function.points + ahead * motion.of_argument(edge))
+            except ModelError:
+                values = known
+            yield edge, replace(function, values=np.where(np.isfinite(values), values, known))
 
-    def own_motion(self, group: NeuronGroup, members: Indices) -> Array:
-        """dx/dt at a cluster's training points, as far as that cluster itself causes it."""
-        x = domains.training_values(group.domain, members, self.context)
-        fed_back = np.zeros_like(x)
-        clusters = [cluster.dimensions for cluster in group.clusters]
-        is_shared = np.zeros(len(members), bool)
-        for edge in (edge for edge in self.feedback if edge.target == group.name):
+
+class OwnMotion:
+    """tau dx/dt at the training points of a group's clusters, as far as each causes it itself."""
+
+    def __init__(self, group: NeuronGroup, feedback: list[Edge], context: Context) -> None:
+        self.group, self.context = group, context
+        self.numbers = domains.cluster_numbers([cluster.dimensions for cluster in group.clusters])
+        self.feeding: dict[int, list[Edge]] = defaultdict(list)
+        for edge in feedback:
+            for number in set(self.numbers[used_rows(edge.transform)].tolist()):
+                self.feeding[number].append(edge)
+        self.known: dict[int, Array] = {}
+
+    def of_argument(self, edge: Edge) -> Array:
+        number = domains.cluster_of(edge.reads, self.numbers)
+        if number not in self.known:
+            self.known[number] = self.of_cluster(number)
+        return (
+            self.known[number] @ edge.reads.toarray()[:, self.group.clusters[number].dimensions].T
+        )
+
+    def of_cluster(self, number: int) -> Array:
+        members = self.group.clusters[number].dimensions
+        x = domains.training_values(self.group.domain, members, self.context)
+        fed_back, is_shared = np.zeros_like(x), np.zeros(len(members), bool)
+        for edge in self.feeding[number]:
             weights = edge.transform[members].toarray()
-            is_own = edge.source == group.name
+            is_own = edge.source == self.group.name
             if is_own and edge.function is None:
                 fed_back += x @ weights[:, members].T
                 weights[:, members] = 0
-            elif (
-                is_own
-                and edge.decoders is None
-                and clusters[domains.cluster_of(edge.reads, clusters)] is members
-            ):
-                fed_back += samples_of(edge.function) @ weights.T
+            elif is_own and self.is_sampled_on(edge, number):
+                fed_back += cast(Function, edge.function).values @ weights.T
                 continue
             is_shared |= weights.any(axis=1)
         # A dimension with no feedback is held by its input. Of one that other clusters feed too,
         # this one cannot tell which way it moves.
-        is_known = fed_back.any(axis=0) & ~is_shared
-        return (fed_back - x) * is_known / self.declared[group.name].tau
+        return (fed_back - x) * (fed_back.any(axis=0) & ~is_shared)
 
-
-def samples_of(function: Function | None) -> Array:
-    assert function is not None and function.values is not None
-    return function.values
+    def is_sampled_on(self, edge: Edge, number: int) -> bool:
+        return edge.decoders is None and domains.cluster_of(edge.reads, self.numbers) == number

@@ -11,10 +11,11 @@ from neurocompile.target import Context
 
 
 def drop_neurons(graph: Graph, context: Context) -> Graph:
-    with_neurons: list[Edge | Host] = [node for node in graph.all(Host) if node.holds_neurons]
-    if part := next(filter(needs_neurons, graph.edges), next(iter(with_neurons), None)):
+    needy: list[Edge | Host] = [*filter(needs_neurons, graph.edges)]
+    needy += [node for node in graph.all(Host) if node.holds_neurons]
+    if needy:
         raise TargetError(
-            f"{part.origin}: it deals with single neurons, and the ideal has none.\n"
+            f"{needy[0].origin}: it deals with single neurons, and the ideal has none.\n"
             "Use the target 'reference'."
         )
     notes = [
@@ -22,10 +23,9 @@ def drop_neurons(graph: Graph, context: Context) -> Graph:
         for edge in graph.edges
         if edge.function and edge.function.call is None and not isinstance(edge.function, Readout)
     ]
-    return graph.with_changed(
-        Sum(name=node.name, origin=node.origin, size=node.dimensions)
-        for node in graph.all(Population)
-    ).with_parts(edges=(replace(edge, decoders=None) for edge in graph.edges), notes=notes)
+    sums = [Sum(name=p.name, origin=p.origin, size=p.dimensions) for p in graph.all(Population)]
+    edges = [e if e.decoders is None else replace(e, decoders=None) for e in graph.edges]
+    return graph.with_changed(sums).with_parts(edges=edges, notes=notes)
 
 
 def needs_neurons(edge: Edge) -> bool:

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.sparse import csr_array, kron
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, inner_name, loops
+from neurocompile.ir.graph import Graph, inner_name
 from neurocompile.ir.nodes import VALUE, Sum
 from neurocompile.ir.synapses import Filter
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.maths.lti import hold
+from neurocompile.passes.shared.loop_system import is_in_loop, loop_numbers
 from neurocompile.target import Context
 
 
@@ -20,19 +21,17 @@ def expand_filters(graph: Graph, context: Context) -> Graph:
         return graph
     sums: list[Sum] = []
     edges: list[Edge] = []
-    # A literal filter takes a step, as on any edge. So does one in a loop.
-    in_loop = {name: index for index, members in enumerate(loops(graph.links)) for name in members}
+    numbers = loop_numbers(graph.links)
     for edge in graph.edges:
         if not isinstance(edge.synapse, Filter) or edge.synapse.is_smoothing:
             edges.append(edge)
             continue
         advance, take_in = stepped(edge.synapse, graph.dt)
-        name, same = (
-            inner_name(edge.target, f"filter{len(sums)}"),
-            identity(edge.transform.shape[0]),
-        )
+        name = inner_name(edge.target, f"filter{len(sums)}")
+        same = identity(edge.transform.shape[0])
         sums.append(Sum(name=name, origin=edge.origin, size=len(advance) * same.shape[0]))
-        waits = context.is_literal or in_loop.get(edge.source, -1) == in_loop.get(edge.target)
+        # A literal filter takes a step, as on any edge. So does one in a loop.
+        waits = context.is_literal or is_in_loop(edge, numbers)
         leaving = partial(Edge, source=name, origins=edge.origins)
         intake, output = kron(take_in, edge.transform), kron(np.eye(1, len(advance)), same)
         edges += [

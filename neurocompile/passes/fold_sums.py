@@ -9,21 +9,36 @@ from dataclasses import replace
 
 from neurocompile.ir import sizes
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph
+from neurocompile.ir.graph import Graph, upstream
 from neurocompile.ir.nodes import Sum
 from neurocompile.maths.arrays import used_columns, used_rows
+from neurocompile.passes.shared.parallel_edges import both_origins, merged
 from neurocompile.target import Context
 
 # Beyond this many new edges a sum is cheaper than its products, where the target can keep it.
 MOST_PRODUCTS = 2000
+MANY_TERMS = 16
 
 
 def fold_sums(graph: Graph, context: Context) -> Graph:
-    wiring = Wiring(graph)
-    for node in graph.all(Sum):
-        if not set(wiring.into[node.name]) & set(wiring.out_of[node.name]):
-            fold(wiring, node.name, may_stay=context.traits.has_arithmetic)
-    gone = {node.name for node in graph.all(Sum) if not wiring.out_of[node.name]}
+    sums = {node.name: node for node in graph.all(Sum)}
+    if not sums:
+        return graph
+    wiring, may_stay = Wiring(graph), context.traits.has_arithmetic
+    between_sums = graph.linked_by(lambda edge: edge.source in sums and edge.target in sums)
+    before_functions = upstream(
+        between_sums, {edge.source for edge in graph.edges if edge.function}
+    )
+    # A running total is folded from its end, or each term would be carried through every later sum.
+    subtotals = []
+    for name in sums:
+        if name not in before_functions and is_subtotal(wiring, name, sums):
+            subtotals.append(name)
+        else:
+            fold(wiring, name, may_stay)
+    for name in reversed(subtotals):
+        fold(wiring, name, may_stay)
+    gone = {name for name in sums if not wiring.out_of[name]}
     folded = graph.with_parts(edges=wiring.edges)
     return folded.restricted_to({node.name for node in graph.nodes} - gone)
 
@@ -44,8 +59,21 @@ class Wiring:
             self.edges[edge] = self.into[edge.target][edge] = self.out_of[edge.source][edge] = None
 
 
+def is_subtotal(wiring: Wiring, name: str, sums: dict[str, Sum]) -> bool:
+    """Whether it has many terms, and only hands them on to another sum of its size."""
+    if len(wiring.into[name]) <= MANY_TERMS or len(wiring.out_of[name]) != 1:
+        return False
+    (edge,) = wiring.out_of[name]
+    return edge.target in sums and sums[edge.target].size == sums[name].size and not edge.synapse
+
+
 def fold(wiring: Wiring, name: str, may_stay: bool) -> None:
-    arriving, leaving = list(wiring.into[name]), list(wiring.out_of[name])
+    if not wiring.into[name].keys().isdisjoint(wiring.out_of[name]):
+        return  # It feeds itself.
+    # Paths that part and meet again would otherwise double the edges each time.
+    if len(arriving := merged(wiring.into[name])) < len(wiring.into[name]):
+        wiring.swap(list(wiring.into[name]), arriving)
+    leaving = list(wiring.out_of[name])
     if may_stay and sum(1 for _ in meeting(arriving, leaving)) > MOST_PRODUCTS:
         return
     plain = [edge for edge in arriving if edge.synapse is None]
@@ -80,8 +108,9 @@ def meeting(arriving: list[Edge], leaving: list[Edge]) -> Iterator[tuple[Edge, E
 
 
 def joined(first: Edge, second: Edge) -> Edge:
+    """The one edge that does what these two do in turn."""
     product = sizes.product(second.origin, second.reads, first.transform)
-    declared_first = sorted(first.origins + second.origins, key=lambda o: o.kind != "connection")
+    declared_first = sorted(both_origins(first, second), key=lambda o: o.kind != "connection")
     return replace(
         second,
         source=first.source,
@@ -94,5 +123,5 @@ def joined(first: Edge, second: Edge) -> Edge:
         decoders=first.decoders,
         is_prompt=first.is_prompt or second.is_prompt,
         is_fitted=first.is_fitted or second.is_fitted,
-        origins=tuple(dict.fromkeys(declared_first)),
+        origins=tuple(declared_first),
     )

@@ -1,25 +1,27 @@
 """Sets the limits past which a run stops, so that nothing saturates unseen."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph, inner_name, loops, upstream
+from neurocompile.ir.graph import Graph, inner_name, upstream
 from neurocompile.ir.learning import OBSERVED, Plastic
-from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Node, Population, Probe
+from neurocompile.ir.nodes import VALUE, Host, Input, Map, NeuronGroup, Population, Probe
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import identity
+from neurocompile.passes.shared.loop_system import loop_numbers
 from neurocompile.target import Context
 
-HEADROOM = 1.5
+HEADROOM = 1.5  # times the range of an input
 # A saturated loop sticks just outside its tuning, so its guard has to stand there.
 ASSUMED_HEADROOM = 1.05
 # A function or a resonance can turn an input's headroom into much more. Neurons give out here.
 AMPLIFIED_HEADROOM = 2.0
-OVERDRIVE = 5.0
+OVERDRIVE = 5.0  # times the radius of a thresholding population
 # A guard looks through at least this filter, or spike noise would set it off.
 GUARD_SYNAPSE = Lowpass(0.02)
 # Learning overshoots on its way, and only what lasts is a fault.
@@ -32,17 +34,28 @@ DIVERGENCE = (
 
 
 def guard_ranges(graph: Graph, context: Context) -> Graph:
-    nodes: list[Node] = []
-    edges: list[Edge] = []
+    guards = [*population_guards(graph, context), *learning_guards(graph)]
+    nodes = [*limited_sources(graph, context), *(probe for probe, _ in guards)]
+    edges = [*graph.edges, *(edge for _, watching in guards for edge in watching)]
+    return graph.with_changed(nodes).with_parts(edges=edges)
+
+
+def limited_sources(graph: Graph, context: Context) -> Iterator[Input | Host]:
+    """The inputs and host functions that neurons were tuned to, each with its limits."""
     # Literal tuning owes nothing to the ranges of the inputs, unless spikes have to code them.
-    if not (context.is_literal and context.traits.has_arithmetic):
-        unbroken = graph.linked_by(lambda edge: not isinstance(graph[edge.target], Host | Stateful))
-        neurons = [n.name for n in graph.nodes if isinstance(n, Population | NeuronGroup)]
-        feeding = upstream(unbroken, neurons)
-        for node in graph.nodes:
-            if isinstance(node, Input | Host) and node.name in feeding and node.range is not None:
-                nodes.append(replace(node, limits=limits_of(node.range)))
-    in_loops = {name for members in loops(graph.links) for name in members}
+    if context.is_literal and context.traits.has_arithmetic:
+        return
+    unbroken = graph.linked_by(lambda edge: not isinstance(graph[edge.target], Host | Stateful))
+    neurons = [node.name for node in graph.nodes if isinstance(node, Population | NeuronGroup)]
+    feeding = upstream(unbroken, neurons)
+    for node in graph.nodes:
+        if isinstance(node, Input | Host) and node.name in feeding and node.range is not None:
+            yield replace(node, limits=limits_of(node.range))
+
+
+def population_guards(graph: Graph, context: Context) -> Iterator[tuple[Probe, list[Edge]]]:
+    """Each guard gets a copy of all that arrives at its population."""
+    in_loops = loop_numbers(graph.links)
     for population in graph.all(Population):
         arriving = [e for e in graph.edges_into(population.name) if e.target_port == VALUE]
         amplifies = any(
@@ -51,17 +64,17 @@ def guard_ranges(graph: Graph, context: Context) -> Graph:
         )
         if limits := watched_limits(population, amplifies, context):
             name, size = inner_name(population.name, "guard"), population.dimensions
-            nodes.append(Probe(name=name, origin=population.origin, size=size, limits=limits))
-            edges += [replace(edge, target=name, synapse=calm(edge, graph)) for edge in arriving]
+            guard = Probe(name=name, origin=population.origin, size=size, limits=limits)
+            yield guard, [replace(e, target=name, synapse=calm(e, graph)) for e in arriving]
+
+
+def learning_guards(graph: Graph) -> Iterator[tuple[Probe, list[Edge]]]:
     for plastic in graph.all(Plastic):
-        name, size = inner_name(plastic.name, "guard"), plastic.size_out
+        name, size, origin = inner_name(plastic.name, "guard"), plastic.size_out, plastic.origin
         limits = Box.unit(size).widened(most_learned(plastic, graph))
-        origin = plastic.origin
-        nodes.append(Probe(name=name, origin=origin, size=size, limits=limits, alarm=DIVERGENCE))
-        edges.append(
-            Edge(source=plastic.name, target=name, transform=identity(size), origins=(origin,))
-        )
-    return graph.with_changed(nodes).with_parts(edges=[*graph.edges, *edges])
+        guard = Probe(name=name, origin=origin, size=size, limits=limits, alarm=DIVERGENCE)
+        edge = Edge(source=plastic.name, target=name, transform=identity(size), origins=(origin,))
+        yield guard, [edge]
 
 
 def watched_limits(population: Population, amplifies: bool, context: Context) -> Box | None:
@@ -86,6 +99,7 @@ def limits_of(box: Box) -> Box:
 
 
 def calm(edge: Edge, graph: Graph) -> Lowpass:
+    """The filter through which a guard looks at this edge."""
     least = LEARNING_GUARD_SYNAPSE if isinstance(graph[edge.source], Plastic) else GUARD_SYNAPSE
     return Lowpass(max(edge.synapse.tau if edge.synapse else 0.0, least.tau))
 

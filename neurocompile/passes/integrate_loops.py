@@ -7,6 +7,7 @@ function is no differential equation: in a loop it sees the values of the step b
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,16 +17,19 @@ from neurocompile.ir.graph import Graph, inner_name, loops
 from neurocompile.ir.nodes import Host, Map, Node, Sum
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Function
-from neurocompile.maths.arrays import Array, selection
+from neurocompile.maths.arrays import Array, placement, selection
 from neurocompile.maths.lti import hold
-from neurocompile.passes.shared.loop_system import LoopSystem, loop_system
+from neurocompile.passes.shared.loop_system import LoopSystem, is_in_loop, loop_numbers, loop_system
 from neurocompile.target import Context
 
 
 def integrate_loops(graph: Graph, context: Context) -> Graph:
     if context.is_literal and context.traits.has_neurons:
         return graph
-    graph = graph if context.traits.has_neurons else delay_hosts_in_loops(graph)
+    if not context.traits.has_neurons:
+        graph = delay_hosts_in_loops(graph)
+    elif not graph.all(Sum):
+        return graph
     nodes, edges = list(graph.nodes), dict.fromkeys(graph.edges)
     for members in loops(graph.linked_by(lambda edge: not edge.steps)):
         if context.traits.has_neurons and not all(isinstance(graph[name], Sum) for name in members):
@@ -40,16 +44,14 @@ def integrate_loops(graph: Graph, context: Context) -> Graph:
 
 
 def delay_hosts_in_loops(graph: Graph) -> Graph:
-    undelayed = loops(graph.linked_by(lambda edge: not edge.delay))
-    loop_of = {name: index for index, members in enumerate(undelayed) for name in members}
+    numbers = loop_numbers(graph.linked_by(lambda edge: not edge.delay))
 
     def closes_loop(edge: Edge) -> bool:
-        in_loop = edge.target in loop_of and loop_of.get(edge.source) == loop_of[edge.target]
-        return in_loop and not edge.delay and isinstance(graph[edge.target], Host | Stateful)
+        is_host = isinstance(graph[edge.target], Host | Stateful)
+        return is_host and is_in_loop(edge, numbers) and not edge.delay
 
-    return graph.with_parts(
-        edges=(replace(e, hops=1) if closes_loop(e) else e for e in graph.edges)
-    )
+    edges = (replace(edge, hops=1) if closes_loop(edge) else edge for edge in graph.edges)
+    return graph.with_parts(edges=edges)
 
 
 def integrator(graph: Graph, first: str, system: LoopSystem) -> tuple[list[Node], list[Edge]]:
@@ -58,11 +60,11 @@ def integrator(graph: Graph, first: str, system: LoopSystem) -> tuple[list[Node]
     gathered, state = inner_name(first, "loop input"), inner_name(first, "loop state")
     size = order + sum(map(len, system.entries.values()))
     edge = partial(Edge, origins=(origin,))
-    carry = csr_array(selection(range(order), size).T)
+    carry = placement(range(order), size)
     edges = [edge(source=state, target=gathered, transform=carry, delay=1)]
     for outer in system.from_outside:
-        placed = selection(system.entries[outer.target, outer.synapse], size).T @ outer.transform
-        edges.append(replace(outer, target=gathered, transform=csr_array(placed), synapse=None))
+        placed = placement(system.entries[outer.target, outer.synapse], size) @ outer.transform
+        edges.append(replace(outer, target=gathered, transform=placed, synapse=None))
     for (member, _), outputs in system.states.items():
         edges.append(edge(source=state, target=member, transform=selection(outputs, order)))
 
@@ -82,9 +84,8 @@ class RungeKutta:
 
     def __init__(self, graph: Graph, system: LoopSystem) -> None:
         self.system = system
-        maps = {node.name: node for node in graph.all(Map)}
         self.functions = [
-            (maps[name].function, system.inputs[name], places)
+            (cast(Map, graph[name]).function, system.inputs[name], places)
             for name, places in system.results.items()
         ]
         fastest = np.abs(np.linalg.eigvals(system.A)).max()

@@ -17,23 +17,23 @@ WIDEST = 2000
 
 
 def linearise_functions(graph: Graph, context: Context) -> Graph:
-    has_functions = any(edge.function for edge in graph.edges)
-    return graph.with_parts(edges=map(linearised, graph.edges)) if has_functions else graph
+    matrices: dict[tuple[int, int], Array | None] = {}  # for each callable and size of argument
 
+    def linearised(edge: Edge) -> Edge:
+        function, size = edge.function, edge.reads.shape[0]
+        if function is None or function.call is None or size > WIDEST or edge.decoders is not None:
+            return edge
+        if (key := (id(function.call), size)) not in matrices:
+            try:
+                matrices[key] = matrix_of(function, size)
+            except ModelError:
+                matrices[key] = None  # It is defined only on part of the space.
+        if matrices[key] is None:
+            return edge
+        transform = edge.transform @ csr_array(matrices[key]) @ edge.reads
+        return replace(edge, transform=transform, function=None, argument=None)
 
-def linearised(edge: Edge) -> Edge:
-    if edge.function is None or edge.function.call is None or edge.reads.shape[0] > WIDEST:
-        return edge
-    if edge.decoders is not None:
-        return edge
-    try:
-        matrix = matrix_of(edge.function, edge.reads.shape[0])
-    except ModelError:
-        return edge  # It is defined only on part of the space, so it is not linear.
-    if matrix is None:
-        return edge
-    transform = edge.transform @ csr_array(matrix) @ edge.reads
-    return replace(edge, transform=transform, function=None, argument=None)
+    return graph.with_parts(edges=map(linearised, graph.edges))
 
 
 def matrix_of(function: Function, size: int) -> Array | None:

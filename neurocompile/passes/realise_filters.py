@@ -14,7 +14,8 @@ def realise_filters(graph: Graph, context: Context) -> Graph:
         if edge.is_fitted and edge.source_port == SPIKES:
             return edge  # It gives back a neuron's adaptation, and has to keep that very filter.
         if isinstance(edge.synapse, Lowpass) and isinstance(graph[edge.target], NeuronGroup):
-            return replace(edge, synapse=context.traits.realise(edge.synapse, graph.dt))
+            synapse = context.traits.realise(edge.synapse, graph.dt)
+            return edge if synapse == edge.synapse else replace(edge, synapse=synapse)
         return edge
 
     return graph.with_parts(edges=map(realised, graph.edges))

@@ -148,12 +148,12 @@ def wanted_by(
         read = is_read[members]
         wanted.append(Wanted(index, output_of[members[read]], values[:, read]))
 
-    size = int(is_read.sum())
+    size, numbers = int(is_read.sum()), domains.cluster_numbers(clusters)
     places: dict[Hashable, Indices] = {}
     outputs: dict[Edge, Indices] = {}
     for edge in readers:
         if edge.function and (samples := edge.function.values) is not None:
-            index = domains.cluster_of(edge.reads, clusters)
+            index = domains.cluster_of(edge.reads, numbers)
             if (key := (index, samples.tobytes())) not in places:
                 places[key] = size + np.arange(edge.function.size)
                 size += edge.function.size

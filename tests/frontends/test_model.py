@@ -203,3 +203,16 @@ def test_a_bad_step_or_seed_is_refused(fault):
 def test_bad_data_for_an_input_are_refused(model, fault):
     with pytest.raises(nc.InputError, match=r"^input 'bad' .*\n."):
         model.input("bad", **fault)
+
+
+def test_a_range_that_reads_two_ways_is_refused():
+    with pytest.raises(nc.ModelError, match=r"(?s)two ways.*\(\[0, 10\], \[1, 20\]\)"):
+        nc.Model().input("u", 2, range=[(0, 1), (10, 20)])
+    for lows_and_highs in (([0, 10], [1, 20]), ((0, 0), (1, 20))):
+        assert nc.Model().input("u", 2, range=lows_and_highs).node.range.high.tolist() == [1, 20]
+
+
+def test_a_probe_gives_its_key_in_the_result():
+    model = nc.Model()
+    probe = model.probe("p", model.input("u", 1, 0.5))
+    assert nc.compile(model).run(steps=1)[probe].tolist() == [[0.5]]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import neurocompile as nc
+from neurocompile.ir import sizes
 from neurocompile.passes.fold_sums import fold_sums
 from tests.passes.graphs import applied, assert_wiring, between, names
 
@@ -49,3 +50,33 @@ def test_slices_that_never_meet_make_no_edge():
     model.connect(model.input("v"), junction[1], synapse=None)
     model.probe("out", junction[1])
     assert_wiring(applied(model, fold_sums), "v -> out::probe transform=[1]")
+
+
+def test_paths_that_part_and_meet_again_become_one_edge():
+    model = nc.Model()
+    last = model.input("u")
+    for level in range(40):
+        left, right, both = (model.sum(f"{side}{level}") for side in ("left", "right", "both"))
+        for side in (left, right):
+            model.connect(last, side, synapse=None)
+            model.connect(side, both, synapse=None, transform=0.5)
+        last = both
+    model.probe("out", last)
+    graph = applied(model, fold_sums)
+    assert_wiring(graph, "u -> out::probe transform=[1]")
+    assert len(graph.edges[0].origins) <= 32
+
+
+def test_a_running_total_takes_few_products(monkeypatch):
+    model, terms, products = nc.Model(), 200, []
+    total = model.sum("start")
+    for index in range(terms):
+        model.connect(model.input(f"u{index}"), total, synapse=None, transform=index + 1)
+        model.connect(total, total := model.sum(f"total{index}"), synapse=None)
+    model.probe("out", total)
+    monkeypatch.setattr(sizes, "product", lambda _, a, b: products.append(1) or a @ b)
+    graph = applied(model, fold_sums)
+    assert {e.source: e.transform[0, 0] for e in graph.edges} == {
+        f"u{index}": index + 1 for index in range(terms)
+    }
+    assert len(products) < 15 * terms

@@ -1,5 +1,6 @@
 """What a population is tuned to, given the range of its input, and where it is trained."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -58,10 +59,16 @@ def unit_points(dimensions: int, domain: Domain, context: Context) -> Array:
     return training_path(dimensions, domain.is_ball).points
 
 
-def cluster_of(argument: csr_array, clusters: list[Indices]) -> int:
+def cluster_numbers(clusters: Sequence[Indices]) -> Indices:
+    """For each dimension, which cluster it is in."""
+    sizes = [len(members) for members in clusters]
+    return np.arange(len(clusters)).repeat(sizes)[np.argsort(np.concatenate(clusters))]
+
+
+def cluster_of(argument: csr_array, numbers: Indices) -> int:
     """Which cluster holds all that a function reads."""
     read = used_columns(argument)
-    return next(i for i, members in enumerate(clusters) if not read.size or read[0] in members)
+    return int(numbers[read[0]]) if read.size else 0
 
 
 def training_values(domain: Domain, members: Indices, context: Context) -> Array:

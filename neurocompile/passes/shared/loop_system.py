@@ -1,4 +1,4 @@
-"""Recovers the differential equation of a feedback loop. Several passes use it."""
+"""Recovers the differential equation of a feedback loop."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 
 from neurocompile.ir.edges import Edge
-from neurocompile.ir.graph import Graph
+from neurocompile.ir.graph import Graph, loops
 from neurocompile.ir.nodes import VALUE, Map
 from neurocompile.ir.synapses import Synapse
 from neurocompile.maths.arrays import Array, Indices, consecutive
@@ -40,6 +40,15 @@ class LoopSystem:
     @property
     def B(self) -> Array:
         return self.rates[:, self.order :]
+
+
+def loop_numbers(links: nx.DiGraph) -> dict[str, int]:
+    """For each name that is in a loop, a number that it shares with the rest of that loop."""
+    return {name: number for number, members in enumerate(loops(links)) for name in members}
+
+
+def is_in_loop(edge: Edge, numbers: dict[str, int]) -> bool:
+    return edge.source in numbers and numbers[edge.source] == numbers.get(edge.target)
 
 
 def loop_system(graph: Graph, members: list[str]) -> LoopSystem:
@@ -77,10 +86,11 @@ def loop_system(graph: Graph, members: list[str]) -> LoopSystem:
                 )
         return total
 
+    filtered: dict[str, Array | int] = dict.fromkeys(members, 0)
+    for (name, _), outputs in states.items():
+        filtered[name] = filtered[name] + z[outputs]
     for name in in_order:
-        inputs[name] = arrival(name, None) + sum(
-            z[x] for line, x in states.items() if line[0] == name
-        )
+        inputs[name] = arrival(name, None) + filtered[name]
     rates = np.zeros((order, len(z)))
     for line, (a, b) in filters.items():
         same = np.eye(width[line[0]])

@@ -4,18 +4,12 @@ import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Discrete
-from neurocompile.ir.nodes import (
-    SPIKES,
-    VALUE,
-    Node,
-    Population,
-)
+from neurocompile.ir.nodes import SPIKES, VALUE, Host, Input, Node, Population
 from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.values import Box
-from neurocompile.maths.arrays import (
-    Array,
-)
+from neurocompile.maths.arrays import Array
 from neurocompile.maths.spread import Spread
 from neurocompile.target import Context
 
@@ -23,6 +17,17 @@ from neurocompile.target import Context
 TOP_RATE = 500.0
 # A start-up is brief if the filters cover the way from zero within about this many seconds.
 BRIEF_STARTUP = 0.03
+
+
+def source_range(node: Input | Host | Plastic, dt: float) -> Box:
+    """As declared; or else that of its signal; or else (-1, 1)."""
+    size = node.outputs[VALUE]
+    if node.range is not None:
+        return node.range
+    if not isinstance(node, Input) or node.signal is None:
+        return Box.unit(size)
+    seen = node.signal.extent(dt, size)
+    return Box(np.where(seen.peak > 0, seen.low, -1), np.where(seen.peak > 0, seen.high, 1))
 
 
 def spread_of(box: Box, startup: float = 0.0) -> Spread:
@@ -52,6 +57,8 @@ def duration_of(edge: Edge, dt: float) -> float:
 
 
 class Flow:
+    """The values that are bounded so far. `Tuner` and `Inference` build on it."""
+
     def __init__(self, graph: Graph, context: Context) -> None:
         self.graph, self.context = graph, context
         self.spreads: dict[str, Spread] = {}

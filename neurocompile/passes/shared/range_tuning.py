@@ -8,19 +8,9 @@ import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
-from neurocompile.ir.nodes import (
-    CURRENT,
-    VALUE,
-    Domain,
-    Map,
-    Node,
-    Population,
-)
+from neurocompile.ir.nodes import CURRENT, VALUE, Domain, Map, Node, Population
 from neurocompile.ir.values import Box, Function
-from neurocompile.maths.arrays import (
-    Array,
-    Indices,
-)
+from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.spread import Spread
 from neurocompile.maths.training import BALL_LIMIT, ball_points, training_path
 from neurocompile.passes.shared import domains
@@ -40,6 +30,8 @@ SAMPLES_FOR_ZEROS = 200
 
 
 class Tuner(Flow):
+    """Collects the tuned populations and the sampled functions."""
+
     def __init__(self, graph: Graph, context: Context) -> None:
         super().__init__(graph, context)
         self.nodes: dict[str, Node] = {}
@@ -48,6 +40,7 @@ class Tuner(Flow):
         self.samples: dict[Hashable, Function] = {}
 
     def assume(self, population: Population, box: Box) -> None:
+        """Tune it to a range that nothing proves, or to its radius."""
         radius = domains.fixed_radius(population, self.context)
         if radius is not None:
             box = Box.unit(population.dimensions).widened(radius)
@@ -69,6 +62,7 @@ class Tuner(Flow):
         is_assumed: bool = False,
         drive: Array | None = None,
     ) -> None:
+        """`spread` is what arrives, and `box` the range to tune to."""
         name, origin = population.name, population.origin
         takes_current = any(edge.target_port == CURRENT for edge in self.graph.edges_into(name))
         usual = usual_box(spread, box)
@@ -99,20 +93,27 @@ class Tuner(Flow):
             domain = domains.steered_ball(domain, *controls)
             self.nodes[name] = replace(population, domain=domain)
 
-        if takes_current or domain.is_ball:
-            usual = domain.box
-        clusters = list(population.clusters or ())
-        for edge in self.graph.edges_from(name):
-            if edge.function and edge.decoders is not None and edge.function.range is not None:
-                self.functions[edge] = edge.function
-                self.results[edge] = spread_of(edge.function.range, spread.startup)
-            elif edge.function:
-                members = clusters[domains.cluster_of(edge.reads, clusters)]
+        usual = domain.box if takes_current or domain.is_ball else usual
+        self.sample_edges(population, domain, usual)
+
+    def sample_edges(self, population: Population, domain: Domain, usual: Box) -> None:
+        """Sample the functions that it decodes, and bound their values."""
+        edges = [edge for edge in self.graph.edges_from(population.name) if edge.function]
+        if not edges:
+            return
+        clusters = population.clusters or ()
+        numbers, startup = domains.cluster_numbers(clusters), self.spreads[population.name].startup
+        for edge in edges:
+            function = edge.function
+            assert function is not None
+            if edge.decoders is None or function.range is None:
+                members = clusters[domains.cluster_of(edge.reads, numbers)]
                 values = domains.training_values(domain, members, self.context)
-                argument = partial(argument_of, edge.reads[:, members].toarray(), domain, members)
+                argument = partial(argument_of, edge.reads.toarray()[:, members], domain, members)
                 own = Box(usual.low[members], usual.high[members])
-                self.functions[edge] = function = self.sample(edge.function, values, argument, own)
-                self.results[edge] = spread_of(function.known_range, spread.startup)
+                function = self.sample(function, values, argument, own)
+            self.functions[edge] = function
+            self.results[edge] = spread_of(function.known_range, startup)
 
     def sample(
         self, function: Function, values: Array, argument: Callable[[Array], Array], usual: Box
@@ -130,7 +131,7 @@ class Tuner(Flow):
         """Where it feeds a function of its value back: the other dimensions, and their range."""
         tuning, arriving = population.tuning, self.value_edges_into(population.name)
         feedback = [edge for edge in arriving if edge.source == population.name]
-        outer = [edge for edge in arriving if edge not in feedback]
+        outer = [edge for edge in arriving if edge.source != population.name]
         is_open = tuning.encoders is None and tuning.intercepts is None and tuning.sparsity is None
         if (
             self.context.is_literal
@@ -145,9 +146,8 @@ class Tuner(Flow):
             gives = abs(edge.transform).sum(axis=1)
             if edge.function:
                 # A function often gives zeros for the dimensions that it leaves to the inputs.
-                points = (population.radius or 1.0) * ball_points(population.dimensions)[
-                    :SAMPLES_FOR_ZEROS
-                ]
+                unit = ball_points(population.dimensions)[:SAMPLES_FOR_ZEROS]
+                points = (population.radius or 1.0) * unit
                 values = finite_values(edge.function, points @ edge.reads.T)
                 gives = gives if values is None else abs(edge.transform) @ values.any(axis=0)
             is_fed_back |= gives != 0
