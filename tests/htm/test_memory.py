@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -210,6 +212,20 @@ def test_feedback_picks_a_sequence():
     assert show(eager, "Y", False, first) == ([1280], "BCD")
 
 
+def test_segments_sample_evenly_from_very_many_winners():
+    memory, first, second = TemporalMemory(MemoryParameters(1000, 1)), *np.split(np.arange(1000), 2)
+    for _ in range(4):
+        memory.reset()
+        memory.step(first)
+        memory.step(second)
+    sources = memory.basal.synapses().sources.reshape(500, 40)
+    assert (np.diff(np.sort(sources)) > 0).all()
+    listeners = np.bincount(sources.ravel())
+    assert len(listeners) == 500 and listeners.std() == pytest.approx(np.sqrt(40 * 0.92), rel=0.15)
+    memory.step(first, learn=False)
+    assert np.array_equal(memory.predicted_columns, second)
+
+
 def test_noise_within_a_budget_spares_what_was_learned():
     memory, random = trained(50, segment_budget=2000), np.random.default_rng(0)
     sizes = []
@@ -251,9 +267,8 @@ def test_bad_columns_are_refused(columns):
         {"increment": 0},
         {"decrement": 1e-6},
         {"spread": 2.0},
-        {"x": 1},
     ],
 )
 def test_bad_parameters_are_refused_by_name(changes):
     with pytest.raises(ModelError, match=next(iter(changes))):
-        TemporalMemory(MemoryParameters.preset("nupic", **changes))
+        TemporalMemory(replace(PRESETS["nupic"], **changes))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import neurocompile as nc
 from neurocompile.errors import InputError
 from neurocompile.maths.htm import PoolerParameters, SpatialPooler
 
@@ -57,12 +58,21 @@ def test_boosting_brings_idle_columns_into_use():
     assert used(0.0) <= 25 and used(10.0) > 75
 
 
-def test_columns_that_never_overlap_are_raised_until_they_do():
-    pooler = SpatialPooler(PoolerParameters((4,), (50,), 1, potential_share=1.0))
+@pytest.mark.parametrize("share", [0.001, 0.0])
+def test_columns_that_never_overlap_are_raised_unless_no_duty_is_asked(share):
+    parameters = PoolerParameters((4,), (50,), 1, potential_share=1.0, least_duty_share=share)
+    pooler = SpatialPooler(parameters)
     assert not pooler.connected[0].all()
     for _ in range(70):
         pooler.step([0])
-    assert pooler.connected[0].all()
+    assert pooler.connected[0].all() == bool(share)
+
+
+def test_duty_cycles_average_over_their_period():
+    pooler, duty = SpatialPooler(PoolerParameters((144,), (100,), 7, duty_period=5)), np.zeros(100)
+    for step, bits in enumerate(inputs(30), 1):
+        duty += (np.isin(np.arange(100), pooler.step(bits)) - duty) / min(step, 5)
+    np.testing.assert_allclose(pooler.active_duty, duty)
 
 
 def test_resuming_is_exact_and_learning_off_changes_nothing():
@@ -87,3 +97,16 @@ def test_a_neighbourhood_too_small_for_its_density_still_has_a_winner():
         winners = pooler.step(bits)
         assert scores[winners].max() == scores.max()
         assert np.diff(winners).min() > 1
+
+
+def test_a_pooler_takes_sizes_and_shapes_from_numpy():
+    def columns(bits, grid, image):
+        model = nc.Model("patches", seed=0)
+        pooler = model.spatial_pooler("pooler", bits, grid, input_shape=image)
+        model.connect(model.input("pixels", 64), pooler)
+        model.probe("columns", pooler)
+        pixels = np.random.default_rng(0).random((5, 64)) < 0.3
+        return nc.compile(model).run(inputs={"pixels": pixels})["columns"]
+
+    image, wanted = np.array([8, 8]), columns(64, (16, 16), (8, 8))
+    assert wanted.any() and np.array_equal(columns(image.prod(), 2 * image, image), wanted)

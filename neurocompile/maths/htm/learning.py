@@ -10,7 +10,9 @@ from neurocompile.maths.htm.bits import DRAW_RANGE, draw, inner, items, large, p
 from neurocompile.maths.htm.checks import FULL
 from neurocompile.maths.htm.zone import (
     ACTIVE,
+    CAPACITY,
     GROWABLE,
+    LENGTH,
     LINE,
     LOOKAHEAD,
     NONE,
@@ -21,17 +23,20 @@ from neurocompile.maths.htm.zone import (
     Zone,
     add_segment,
     append_entry,
+    entries_wanted,
     find_entry,
+    move_run,
     potential,
     remove_entries,
     remove_segment,
-    reserve_entries,
 )
 
 # How many segments are drawn to find one to evict when the budget is spent.
 EVICTION_DRAWS = 12
 # A role that lasts while one segment grows.
 ON_SEGMENT = 4
+# Past so many growable sources, a segment draws its candidates and does not list them all.
+MANY_SOURCES = 128
 
 Flags = NDArray[np.uint8]
 
@@ -68,7 +73,7 @@ def make_room(zone: Zone, winners: Indices, won: Flags) -> bool:
     slots_wanted = totals[USED] + len(winners)
     totals[WANTED_SLOTS] = min(slots_wanted, rule.budget or slots_wanted)
     totals[WANTED_WIDTH] = min(width, rule.max_synapses)
-    totals[WANTED_ENTRIES] = reserve_entries(zone, learners)
+    totals[WANTED_ENTRIES] = entries_wanted(zone, learners)
     slots_held, width_held = zone.sources.shape
     fits = totals[WANTED_SLOTS] <= slots_held and totals[WANTED_WIDTH] <= width_held
     return fits and totals[WANTED_ENTRIES] == 0
@@ -163,32 +168,50 @@ def _prune(zone: Zone, slot: int) -> None:
 
 @large
 def _grow(zone: Zone, slot: int, wanted: int, key: int) -> None:
-    rule, roles, candidates = zone.rule, zone.roles, zone.candidates
+    rule, candidates, cell = zone.rule, zone.candidates, zone.owner[slot]
     sources, permanences = zone.sources[slot], zone.permanences[slot]
-    for source in sources[: zone.length[slot]]:
-        roles[source] |= ON_SEGMENT
-    found = 0
-    for source in items(zone.growable):
-        candidates[found] = source
-        found += not roles[source] & ON_SEGMENT
-    for source in sources[: zone.length[slot]]:
-        roles[source] &= ACTIVE | GROWABLE
-
+    # The segment's own key makes its draws independent of the order in which segments learn.
+    key = draw(draw(key, cell // rule.cells_per_column), zone.birth[slot])
+    found = _find_candidates(zone, sources[: zone.length[slot]], wanted, key)
     wanted = min(wanted, found)
     excess = zone.length[slot] + wanted - rule.max_synapses
     if excess > 0:
         wanted -= excess - _drop_weakest_synapses(zone, slot, excess)
-    # The segment's own key makes its draws independent of the order in which segments learn.
-    cell = zone.owner[slot]
-    key = draw(draw(key, cell // rule.cells_per_column), zone.birth[slot])
     _thin_candidates(zone, cell, found, wanted, key)
 
     length, is_connected = zone.length[slot], rule.initial >= rule.connected
     for place in range(wanted):
-        sources[length + place], permanences[length + place] = candidates[place], rule.initial
-        append_entry(zone.runs, zone.reverse, candidates[place], 2 * slot + is_connected)
+        source = candidates[place]
+        sources[length + place], permanences[length + place] = source, rule.initial
+        if zone.runs[source, LENGTH] == zone.runs[source, CAPACITY]:
+            move_run(zone, source)
+        append_entry(zone.runs, zone.reverse, source, 2 * slot + is_connected)
     zone.length[slot] = length + wanted
     zone.changed[slot] |= is_connected
+
+
+@inner
+def _find_candidates(zone: Zone, held: NDArray[np.int32], wanted: int, key: int) -> int:
+    """List growable sources that are not `held`: all, or of very many just `wanted` at random."""
+    roles, candidates, growable, found = zone.roles, zone.candidates, items(zone.growable), 0
+    for source in held:
+        roles[source] |= ON_SEGMENT
+    if len(growable) > max(MANY_SOURCES, 2 * (len(held) + wanted)) and not zone.rule.spread:
+        attempt = 0
+        while found < wanted:
+            attempt += 1
+            candidates[found] = drawn = growable[draw(key, -attempt) % len(growable)]
+            found += not roles[drawn] & ON_SEGMENT
+            roles[drawn] |= ON_SEGMENT
+        for drawn in candidates[:found]:
+            roles[drawn] &= ACTIVE | GROWABLE
+    else:
+        for source in growable:
+            candidates[found] = source
+            found += not roles[source] & ON_SEGMENT
+    for source in held:
+        roles[source] &= ACTIVE | GROWABLE
+    return found
 
 
 @inner

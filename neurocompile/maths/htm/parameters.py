@@ -1,11 +1,9 @@
 """The parameters of a temporal memory, and the named presets."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
-from neurocompile.errors import ModelError
 from neurocompile.maths.htm.checks import Parameters
 
 APICAL_MODES = ("tie-break", "depolarise")
@@ -50,15 +48,6 @@ class MemoryParameters(Parameters):
     evict_weakest: bool = False  # a full cell loses its weakest segment, not its stalest
     prune_short_segments: bool = False  # remove a segment that is too short to match
     keep_winners: bool = False  # a burst that nothing matches keeps its column's last winner
-
-    @classmethod
-    def preset(cls, name: str, **changes: Any) -> "MemoryParameters":
-        if name not in PRESETS:
-            raise ModelError(f"there is no preset {name!r}. Use one of {', '.join(PRESETS)}.")
-        known = [field.name for field in fields(cls)]
-        if unknown := sorted(changes.keys() - known):
-            raise ModelError(f"there is no parameter {unknown[0]!r}. Use {', '.join(known)}.")
-        return replace(PRESETS[name], **changes)
 
     @property
     def total_cells(self) -> int:

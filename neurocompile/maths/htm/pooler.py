@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array, kron
 
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile.maths.htm.bits import as_bits, kernel
+from neurocompile.maths.htm.bits import as_bits, inner, kernel
 from neurocompile.maths.htm.checks import FULL, Parameters, Saved, State, units
 
 OUTSIDE_POOL = -1
-DUTY_PERIOD = 1000
-REVIEW_PERIOD = 50
-LEAST_DUTY_SHARE = 0.001
+REVIEW_PERIOD = 50  # steps between updates of the least duties and of the inhibition radius
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,9 @@ class PoolerParameters(Parameters):
     increment: float = 0.05
     decrement: float = 0.008
     boost_strength: float = 0.0
+    duty_period: int = 1000  # the steps over which a column's wins and overlaps are averaged
+    # A column that overlaps the input less often than this share of the busiest is strengthened.
+    least_duty_share: float = 0.001
 
     @property
     def inputs(self) -> int:
@@ -44,6 +45,17 @@ class PoolerParameters(Parameters):
     @property
     def columns(self) -> int:
         return prod(self.column_shape)
+
+    @property
+    def most_neighbours(self) -> int:
+        """About how many pairs of columns can compete under local inhibition."""
+        return bool(self.local_inhibition) * int(self.columns) ** 2 * self.reach // int(self.inputs)
+
+    @property
+    def reach(self) -> int:
+        """The most inputs from which a column draws its pool."""
+        width = self.inputs if self.potential_radius is None else 2 * self.potential_radius + 1
+        return int(prod(min(size, width) for size in self.input_shape))
 
     def _faults(self) -> Iterator[str]:
         for name in "input_shape", "column_shape":
@@ -55,11 +67,11 @@ class PoolerParameters(Parameters):
         yield from self._positive("potential_share", "connected_permanence", most=1)
         yield from self._permanences("connected_permanence", "increment", "decrement")
         yield from self._real("boost_strength", least=0, most=500)
-        reach = self.inputs
+        yield from self._whole("duty_period")
+        yield from self._real("least_duty_share", least=0, most=1)
         if self.potential_radius is not None:
             yield from self._whole("potential_radius", least=0)
-            reach = prod(min(size, 2 * self.potential_radius + 1) for size in self.input_shape)
-        yield from self._whole("stimulus_threshold", least=0, most=self.pool_size(reach))
+        yield from self._whole("stimulus_threshold", least=0, most=self.pool_size(self.reach))
         has_topology = self.local_inhibition or self.potential_radius is not None
         if has_topology and len(self.input_shape) != len(self.column_shape):
             yield "input_shape and column_shape differ in dimensions. Give topology equal ones."
@@ -85,7 +97,7 @@ class SpatialPooler:
         self.overlap_duty: Array = np.zeros(columns)
         self._least_duty: Array = np.zeros(columns)
         self._overlaps = np.zeros(columns, np.int32)
-        self._scores = np.zeros(columns)
+        self._scores, self._best = np.zeros(columns), np.zeros(parameters.active_columns)
         self._change = np.zeros(parameters.inputs, np.int16)
         self._set_permanences(self._first_permanences(np.random.default_rng(seed)))
         self._raise_starved(np.arange(columns))
@@ -103,8 +115,7 @@ class SpatialPooler:
             winners = np.flatnonzero(won)
         else:
             winners = np.empty(parameters.active_columns, np.int64)
-            winners = winners[: _inhibit_globally(self._scores, least, winners)]
-            winners.sort()
+            winners = winners[_inhibit_globally(self._scores, least, self._best, winners) :]
         if learn:
             self._learn(bits, winners)
         return winners
@@ -140,7 +151,8 @@ class SpatialPooler:
         _adapt(self.permanences, self.connected, winners, self._change, self._threshold)
         self._raise_starved(winners)
         duties = self.active_duty, self.overlap_duty, self._least_duty
-        if _update_duties(*duties, winners, self._overlaps, min(self.steps, DUTY_PERIOD)):
+        period = min(self.steps, int(parameters.duty_period))
+        if _update_duties(*duties, winners, self._overlaps, period):
             self._raise(np.flatnonzero(self.overlap_duty < self._least_duty))
         if parameters.boost_strength:
             target = self._density
@@ -153,7 +165,7 @@ class SpatialPooler:
                 self._set_radius(self._fitting_radius())
                 near = self._neighbours
                 highest = np.maximum.reduceat(self.overlap_duty[near.indices], near.indptr[:-1])
-            self._least_duty[:] = LEAST_DUTY_SHARE * highest
+            self._least_duty[:] = parameters.least_duty_share * highest
 
     def _raise(self, columns: Indices) -> None:
         self._change.fill(max(1, self._threshold // 10))
@@ -169,12 +181,12 @@ class SpatialPooler:
 
     def _first_permanences(self, random: np.random.Generator) -> NDArray[np.int16]:
         parameters, threshold = self.parameters, self._threshold
-        boxes = None
+        reaches = [np.arange(parameters.inputs)] * parameters.columns
         if (radius := parameters.potential_radius) is not None:
             boxes = _boxes(parameters.column_shape, parameters.input_shape, radius, parameters.wrap)
+            reaches = np.split(boxes.indices, boxes.indptr[1:-1])
         permanences = np.full(self._shape, OUTSIDE_POOL, np.int16)
-        for column, row in enumerate(permanences):
-            reach = np.arange(len(row)) if boxes is None else boxes[[column]].indices
+        for row, reach in zip(permanences, reaches, strict=True):
             size = parameters.pool_size(len(reach))
             strong = random.integers(threshold, FULL + 1, size)
             weak = random.integers(0, threshold, size)
@@ -234,23 +246,39 @@ def _score(connected: Any, bits: Indices, boosts: Array, overlaps: Any, scores: 
         scores[column] = overlaps[column] * boosts[column]
 
 
-@kernel
-def _inhibit_globally(scores: Array, least: float, winners: Indices) -> int:
-    """Keep the best columns in order; visiting high indices first gives them the ties."""
-    found, bar = 0, -1.0
-    for column in range(len(scores) - 1, -1, -1):
-        score = scores[column]
-        if score <= bar or score < least:
+@inner
+def _keep_highest(scores: Array, heap: Array) -> None:
+    """Put each score that beats the heap's least, which is its first, in the place of that one."""
+    for score in scores:
+        if score <= heap[0]:
             continue
-        found = min(found + 1, len(winners))
-        place = found - 1
-        while place and scores[winners[place - 1]] < score:
-            winners[place] = winners[place - 1]
-            place -= 1
-        winners[place] = column
-        if found == len(winners):
-            bar = scores[winners[found - 1]]
-    return found
+        place, child = 0, 1
+        while child < len(heap):
+            child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+            if score <= heap[child]:
+                break
+            heap[place] = heap[child]
+            place, child = child, 2 * child + 1
+        heap[place] = score
+
+
+@kernel
+def _inhibit_globally(scores: Array, least: float, best: Array, winners: Indices) -> int:
+    """Fill the end of `winners` with the best columns, and return where they start.
+
+    All that score above the last place win. Of those level with it, the highest indices do.
+    """
+    best[:] = least
+    _keep_highest(scores, best)
+    bar, places_left, start = best[0], 0, len(winners)
+    for score in best:
+        places_left += score == bar
+    for column in range(len(scores) - 1, -1, -1):
+        if scores[column] >= bar and (scores[column] > bar or places_left):
+            places_left -= scores[column] == bar
+            start -= 1
+            winners[start] = column
+    return start
 
 
 @kernel

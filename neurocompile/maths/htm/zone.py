@@ -1,7 +1,7 @@
 """The segments of one dendritic zone as flat arrays, and the kernels that keep them consistent.
 
 A segment lives in a slot, and its synapses in that slot's row, oldest first. The reverse index
-lists, for each source, the segments that hear it: each entry is 2 * slot + connected.
+has a run of entries for each source, one for each segment that hears it: 2 * slot + connected.
 """
 
 from typing import Any, NamedTuple
@@ -134,26 +134,24 @@ def _fetch_run(zone: Zone, source: int) -> None:
 
 
 @inner
-def reserve_entries(zone: Zone, extra: int) -> int:
-    """Let each growable source take `extra` more synapses.
+def move_run(zone: Zone, source: int) -> None:
+    """Move a full run to the end of the index, where it has half as much room again."""
+    runs, index, end = zone.runs, zone.reverse, zone.totals[INDEX_END]
+    start, length = runs[source, START], runs[source, LENGTH]
+    for offset in range(length):
+        index[end + offset] = index[start + offset]
+    runs[source, START], runs[source, CAPACITY] = end, (length + zone.rule.sample) * 3 // 2
+    zone.totals[INDEX_END] = end + runs[source, CAPACITY]
 
-    Returns 0, or if the index is too full, how many spare entries a rebuilt one will need.
-    """
-    runs, index, needed, fits = zone.runs, zone.reverse, 0, True
+
+@inner
+def entries_wanted(zone: Zone, extra: int) -> int:
+    """0 if each growable source can take `extra` more synapses, or else the spare room for that."""
+    runs, needed = zone.runs, 0
     for source in items(zone.growable):
-        start, length, end = runs[source, START], runs[source, LENGTH], zone.totals[INDEX_END]
-        capacity = (length + extra) * 3 // 2
-        needed += capacity
-        if length + extra <= runs[source, CAPACITY]:
-            continue
-        if end + capacity > len(index):
-            fits = False
-            continue
-        for offset in range(length):
-            index[end + offset] = index[start + offset]
-        runs[source, START], runs[source, CAPACITY] = end, capacity
-        zone.totals[INDEX_END] = end + capacity
-    return 0 if fits else needed
+        # A run's moves add up to less than three times its last.
+        needed += 5 * (runs[source, LENGTH] + extra + zone.rule.sample)
+    return 0 if zone.totals[INDEX_END] + needed <= len(zone.reverse) else needed
 
 
 @kernel
