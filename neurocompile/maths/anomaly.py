@@ -128,9 +128,7 @@ class Scorer:
         return {"likelihood_": self._likelihood, "novelty_": self._novelty, "": self._range_rule}
 
     def _is_glitch(self, value: float) -> bool:
-        """As novelty has just judged it, or else by lying further from the range than it spans."""
-        if self.parameters.novelty:
-            return self._novelty.is_at_glitch
+        """Whether it lies further from the given range than that spans."""
         low, high = self.parameters.ends or (-inf, inf)
         return max(low - value, value - high) > high - low
 

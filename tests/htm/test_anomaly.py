@@ -83,11 +83,8 @@ def test_glitches_blind_neither_the_nab_code_nor_its_range_rule(rows, glitch, al
     assert certain[certain > 48].tolist() == [*alarms, EVENT]
 
 
-@pytest.mark.parametrize(
-    "options", [{"novelty": False, "minimum": 30, "maximum": 70}, {"novelty": True}]
-)
-def test_the_range_rule_of_a_live_feed_outlasts_a_glitch_and_a_restore(options):
-    table, parameters = daily(300), ScoreParameters(range_rule=True, **options)
+def test_the_range_rule_of_a_live_feed_outlasts_a_glitch_and_a_restore():
+    table, parameters = daily(300), ScoreParameters(30, 70, novelty=False, range_rule=True)
     table[[100, 250], 1] = -9999, 75
     first, second = Scorer(parameters), Scorer(parameters)
     before = [first.step(0.0, value, time) for time, value in table[:200]]
