@@ -45,6 +45,7 @@ def measured_inputs(graph: Graph) -> list[Input]:
 
 
 def open_parts(graph: Graph, score: AnomalyScore) -> list[str]:
+    """The nodes of its detector, itself among them, that take their range from the data."""
     detector = upstream(graph.network, [score.name])
     return [node.name for node in graph.all(Ranged) if node.is_open and node.name in detector]
 

@@ -3,6 +3,7 @@
 from neurocompile.engine.process import LowerLayer
 from neurocompile.engine.reference import Reference
 from neurocompile.engine.stateful import StatefulDevice
+from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, loops, parts_in_order
 from neurocompile.ir.junctions import led_through_sums
 from neurocompile.ir.nodes import Input, Probe
@@ -43,15 +44,19 @@ def with_plain_arrivals(graph: Graph) -> Graph:
 
 
 def order_parts(graph: Graph) -> dict[str, int]:
-    """A part for each stateful node with its own probes, and as few as can be in between."""
+    """The place in the running order of the part that holds each node.
+
+    Each stateful node has a part to itself and its probes. The other nodes go into as few parts as
+    can lie between those. A loop through a stateful node is opened at its delayed edges.
+    """
     stateful = {node.name for node in graph.all(Stateful)}
     cut_loops = [members for members in loops(graph.network) if stateful.intersection(members)]
     loop_of = {name: index for index, members in enumerate(cut_loops) for name in members}
-    forward = graph.linked_by(
-        lambda e: (
-            not (e.steps and e.source in loop_of and loop_of.get(e.target) == loop_of[e.source])
-        )
-    )
+
+    def closes_loop(edge: Edge) -> bool:
+        return bool(edge.steps) and loop_of.get(edge.source, -1) == loop_of.get(edge.target)
+
+    forward = graph.linked_by(lambda edge: not closes_loop(edge))
     places: dict[str, tuple[int, str]] = {}  # a depth, and the stateful node if it is one's part
     for members in parts_in_order(forward):
         first = members[0]
