@@ -7,6 +7,8 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import h5py
+
 from neurocompile.cli.arguments import as_path, as_value, assignments
 from neurocompile.errors import FileError, InputError
 from neurocompile.files import require_writable
@@ -19,6 +21,7 @@ from neurocompile.runtime.sources import after_import, open_model
 
 Words = list[str] | None
 
+MODELS = (".py", ".nir", ".h5")
 # Keywords of the Python calls that are no options of a target.
 NOT_OPTIONS = {*signature(compile).parameters, *signature(check).parameters} - {"fidelity", "cache"}
 
@@ -62,7 +65,13 @@ class Job:
 
     @cached_property
     def source(self) -> Graph | Program:
-        return open_model(self.model, self.parameters, self.options, seed=self.seed)
+        model = self.model
+        if model.is_file() and model.suffix.lower() not in MODELS and not h5py.is_hdf5(model):
+            raise FileError(
+                f"'{model}' is not a model.\nGive a .py script, a .nir file or a saved .h5 file. "
+                "Data go in with -i NAME=FILE."
+            )
+        return open_model(model, self.parameters, self.options, seed=self.seed)
 
     @property
     def keywords(self) -> dict[str, Any]:

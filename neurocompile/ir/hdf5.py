@@ -74,6 +74,8 @@ def vetted_tree(path: FilePath) -> tuple[h5py.File, Tree]:
         size = Path(path).stat().st_size
         if not Path(path).is_file():  # A pipe would be waited on for ever.
             raise FileError("it is not a plain file")
+        if not h5py.is_hdf5(path):
+            raise FileError("it is not HDF5")
         file = on_failure.enter_context(h5py.File(path, "r", rdcc_nbytes=CHUNK_CACHE))
         if attribute(file, "format") not in OWN_FORMATS:
             check_heaps(path, width=file.id.get_create_plist().get_sizes()[1])

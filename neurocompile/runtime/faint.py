@@ -17,8 +17,8 @@ def share_used(seen: Box, room: Box) -> float:
     return float((spans[rooms > 0] / rooms[rooms > 0]).max()) if rooms.any() else 1.0
 
 
-def warn_of_faint_tables(graph: Graph, circuit: Graph, signals: Mapping[str, Signal]) -> None:
-    """Of data that came only with the run, for an input whose range the compiler had to guess."""
+def warn_of_faint_tables(graph: Graph, circuit: Graph, signals: Mapping[str, Signal]) -> bool:
+    """Whether it found, and warned of, data far inside a range that the compiler had to guess."""
     open_inputs = {node.name: node for node in graph.all(Input) if node.range is None}
     for node in circuit.all(Input):
         signal = signals.get(node.name)
@@ -32,3 +32,5 @@ def warn_of_faint_tables(graph: Graph, circuit: Graph, signals: Mapping[str, Sig
                     "was assumed, so the result will be noisy.\n"
                     "Compile with inputs=..., or declare its range."
                 )
+                return True
+    return False

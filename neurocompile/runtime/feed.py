@@ -1,6 +1,7 @@
 """Supplies each input's rows for a stretch of steps, and holds them to its limits."""
 
 import os
+import reprlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -147,7 +148,10 @@ def count_steps(
         raise InputError("the run has both a duration and steps.\nGive one of them.")
     if duration is not None:
         if not (isinstance(duration, int | float | np.number) and 0 <= duration < dt * 2**53):
-            raise InputError(f"the run's duration is {duration!r}.\nGive a time in seconds.")
+            raise InputError(
+                f"the run's duration is {reprlib.repr(duration)}.\n"
+                "Give a time in seconds. Data go in inputs={name: data}."
+            )
         return round(duration / dt)
     if steps is not None:
         require_steps(steps)

@@ -90,8 +90,8 @@ class Program:
         total = count_steps(duration, steps, feed.dt, signals)
         for name, signal in signals.items():
             require_length(feed.inputs[name], signal, total, feed.dt)
-        warn_of_faint_tables(program.graph, program.circuit, signals)
-        warn_of_quiet_data(program.graph, program.circuit, signals, self._context)
+        if not warn_of_faint_tables(program.graph, program.circuit, signals):
+            warn_of_quiet_data(program.graph, program.circuit, signals, self._context)
         way_out = "Probe less, or make the model smaller"
         with within_memory("the run", way_out, RunError), program.start() as stepper:
             return Running(stepper, total, keeping).to_the_end(signals, progress)

@@ -138,6 +138,11 @@ def test_only_our_own_log_is_shown(cli, monkeypatch):
     assert cli("inspect m.py")[2] == "ours\n"
 
 
+def test_a_table_in_place_of_the_model_is_told_apart(cli):
+    Path("u.csv").write_text("1\n2\n")
+    assert "'u.csv' is not a model" in cli("run u.csv")[2]
+
+
 def test_the_version_is_shown(cli):
     assert cli("--version")[:2] == (0, f"neurocompile {version('neurocompile')}\n")
 
