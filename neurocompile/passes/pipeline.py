@@ -25,7 +25,8 @@ from neurocompile.passes.expand_segments import expand_segments
 from neurocompile.passes.fit_open_ranges import fit_open_ranges
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.guard_ranges import guard_ranges
-from neurocompile.passes.imitate_filters import imitate_faster_filters, imitate_input_filters
+from neurocompile.passes.imitate_faster_filters import imitate_faster_filters
+from neurocompile.passes.imitate_input_filters import imitate_input_filters
 from neurocompile.passes.infer_ranges import infer_ranges
 from neurocompile.passes.insert_filter_stages import insert_filter_stages
 from neurocompile.passes.integrate_loops import integrate_loops

@@ -3,8 +3,7 @@
 What they decode from the ideal neurons becomes the edge's function, which is then solved for.
 """
 
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -13,43 +12,16 @@ from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.neurons import Neuron
 from neurocompile.ir.nodes import CURRENT, Built, Population
-from neurocompile.ir.values import Function
 from neurocompile.maths.arrays import Array, identity
 from neurocompile.maths.solvers import ridge
 from neurocompile.maths.training import ball_points
+from neurocompile.passes.shared.given_decoders import Decoded, ReadOut
 from neurocompile.target import Context, Traits
 
 # Decoders that give the value to within this share of it were only meant to.
 SOLVER_ERROR = 0.05
 MOST_POINTS, CAUTIOUS_RIDGE = 1500, 0.1
 ROUNDED = 0.9  # A gain that keeps less than this share was cut.
-KEPT_SETS = 4  # of points
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Decoded(Function):
-    """Its code takes all points at once."""
-
-    saved_as = Function
-
-    def at(self, points: Array) -> Array:
-        return super().at(points) if self.call is None else self.call(points)
-
-
-class ReadOut:
-    """What all of a population's decoders give. Its edges ask in turn, about the same points."""
-
-    def __init__(self, neuron: Neuron, built: Built, per_hz: Array) -> None:
-        self._neuron, self._built, self._per_hz = neuron, built, per_hz
-        self._known = lru_cache(maxsize=KEPT_SETS)(self._decode)
-
-    def at(self, points: Array) -> Array:
-        return self._known(points.astype(float).tobytes())
-
-    def _decode(self, points: bytes) -> Array:
-        encoders = self._built.encoders
-        values = np.frombuffer(points).reshape(-1, encoders.shape[1])
-        return self._neuron.rates(values @ encoders.T + self._built.bias) @ self._per_hz
 
 
 def redo_decoders(graph: Graph, context: Context) -> Graph:

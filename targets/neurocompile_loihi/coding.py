@@ -1,5 +1,6 @@
 """Codes the host's values as spikes: a count each step, whose running sum follows the value's."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from neurocompile.errors import InputError
-from neurocompile.maths.arrays import Array, Indices
+from neurocompile.maths.arrays import Array, Indices, consecutive
 from neurocompile.target import Signals, State
 
 from .board import Board
@@ -19,6 +20,13 @@ USABLE_LEVELS = LEVELS - 1
 # What the host works out from spikes has brief peaks. This many spikes may wait for a later step.
 MOST_WAITING = 8 * LEVELS
 WHOLE, COARSE, FINE = range(3)
+# One entry of a code. Its generators for positive counts begin at `first_source`.
+VALUE = np.dtype(
+    [
+        *((name, np.int64) for name in ("entry", "first_source", "digit", "clips")),
+        *((name, np.float64) for name in ("level", "scale")),
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,54 +45,78 @@ class Code:
 
 
 class Coder:
+    """Codes the values of all codes side by side, since there may be thousands of small ones."""
+
     def __init__(self, codes: Sequence[Code], board: Board) -> None:
-        self._codes = codes
         self._n_sources = board.n_sources
-        self._first_columns = [int(board.sources(code.source)[0]) for code in codes]
-        self._starts = np.cumsum([0, *(len(code.entries) for code in codes)]).tolist()
-        self.remainders = np.zeros(self._starts[-1])
-        self._waiting = [np.zeros((code.delay, len(code.entries))) for code in codes]
+        self._parts = [code.part for code in codes for _ in code.entries]
+        self._values = np.zeros(len(self._parts), VALUE)
+        self._remainders = np.zeros(len(self._parts))
+        self._delayed: dict[str, tuple[Indices, Array]] = {}
+        by_input: dict[str, list[Indices]] = defaultdict(list)
+        sizes = {index: len(code.entries) for index, code in enumerate(codes)}
+        for index, places in consecutive(sizes).items():
+            code, own = codes[index], self._values[places]
+            own["entry"], own["level"], own["scale"] = code.entries, code.levels, code.scales
+            own["digit"], own["clips"] = code.digit, code.clips
+            own["first_source"] = board.sources(code.source)[:: 2 * LEVELS]
+            self._values[places] = own
+            by_input[code.input].append(places)
+            if code.delay:
+                self._delayed[f"waiting{index}"] = places, np.zeros((code.delay, len(places)))
+        self._places = {name: np.concatenate(places) for name, places in by_input.items()}
+        self._entries = {name: self._values["entry"][own] for name, own in self._places.items()}
 
     @property
     def state(self) -> State:
         """The live arrays."""
-        waiting = {f"waiting{i}": rows for i, rows in enumerate(self._waiting) if rows.size}
-        return {"remainders": self.remainders} | waiting
+        waiting = {key: rows for key, (_, rows) in self._delayed.items()}
+        return {"remainders": self._remainders} | waiting
 
     def spikes(self, steps: int, inputs: Signals) -> NDArray[np.uint8]:
+        wanted = np.empty((steps, len(self._values)))
+        for name, places in self._places.items():
+            wanted[:, places] = inputs[name][:, self._entries[name]]
+        to_counts(wanted, self._values)
+        for places, waiting in self._delayed.values():
+            queue = np.vstack([waiting, wanted[:, places]])
+            wanted[:, places], waiting[:] = queue[:steps], queue[steps:]
         spikes = np.zeros((steps, self._n_sources), np.uint8)
-        for index, code in enumerate(self._codes):
-            values = (inputs[code.input][:, code.entries] - code.levels) * code.scales
-            if code.digit != WHOLE:
-                values = (
-                    np.rint(values) if code.digit == COARSE else LEVELS * (values - np.rint(values))
-                )
-            if code.delay:
-                queue = np.vstack([self._waiting[index], values])
-                values, self._waiting[index][:] = queue[:steps], queue[steps:]
-            remainders = self.remainders[self._starts[index] : self._starts[index + 1]]
-            first = self._first_columns[index]
-            if not count_out(np.ascontiguousarray(values), remainders, spikes, first, code.clips):
-                raise InputError(
-                    f"{code.part} went past the range that its spikes can code.\n"
-                    "Declare a wider range= on it, or on the input that feeds it."
-                )
+        if (culprit := count_out(wanted, self._values, self._remainders, spikes)) >= 0:
+            raise InputError(
+                f"{self._parts[culprit]} went past the range that its spikes can code.\n"
+                "Declare a wider range= on it, or on the input that feeds it."
+            )
         return spikes
 
 
 @njit(cache=True)
+def to_counts(wanted: Array, values: NDArray[np.void]) -> None:
+    """From the model's units to spikes, in place."""
+    for row in wanted:
+        for index, value in enumerate(values):
+            count = (row[index] - value["level"]) * value["scale"]
+            if value["digit"] == COARSE:
+                count = np.rint(count)
+            elif value["digit"] == FINE:
+                count = LEVELS * (count - np.rint(count))
+            row[index] = count
+
+
+@njit(cache=True)
 def count_out(
-    values: Array, remainders: Array, spikes: NDArray[np.uint8], first: int, clips: bool = False
-) -> bool:
-    for step in range(len(values)):
-        for index in range(len(remainders)):
-            owed = remainders[index] + values[step, index]
-            if clips and abs(owed) > LEVELS + MOST_WAITING:
+    wanted: Array, values: NDArray[np.void], remainders: Array, spikes: NDArray[np.uint8]
+) -> int:
+    """Send whole spikes, and carry the rest over. Give a value that is past its code, or -1."""
+    for step in range(len(wanted)):
+        for index, value in enumerate(values):
+            owed = remainders[index] + wanted[step, index]
+            if value["clips"] and abs(owed) > LEVELS + MOST_WAITING:
                 owed = np.sign(owed) * (LEVELS + MOST_WAITING)
             if not abs(owed) <= LEVELS + MOST_WAITING:
-                return False
+                return index
             count = min(max(np.rint(owed), -LEVELS), LEVELS)
             remainders[index] = owed - count
-            start = first + (2 * index + (count < 0)) * LEVELS
+            start = value["first_source"] + (count < 0) * LEVELS
             spikes[step, start : start + int(abs(count))] = 1
-    return True
+    return -1

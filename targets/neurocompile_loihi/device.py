@@ -122,18 +122,18 @@ class LoihiDevice:
         )
 
     @property
-    def _coding(self) -> State:
+    def _host_state(self) -> State:
         """The host's live arrays."""
         owed = {"owed": self._teacher.owed} if self._learned else {}
         return self._coder.state | self._floors.state | owed
 
     def state(self) -> State:
-        return self.engine.state() | {key: live.copy() for key, live in self._coding.items()}
+        return self.engine.state() | {key: live.copy() for key, live in self._host_state.items()}
 
     def restore(self, state: State) -> None:
-        coding = self._coding
-        self.engine.restore({key: value for key, value in state.items() if key not in coding})
-        for key, live in coding.items():
+        own = self._host_state
+        self.engine.restore({key: value for key, value in state.items() if key not in own})
+        for key, live in own.items():
             live[:] = state[key]
 
     def meter(self) -> Callable[[], Mapping[str, Any]]:

@@ -136,7 +136,8 @@ class Image:
         soundness = {
             "input codes": {c.source: 2 * LEVELS * len(c.entries) for c in self.codes} == sources
             and all(
-                code.entries.shape == code.scales.shape and code.delay >= 0 for code in self.codes
+                code.entries.shape == code.scales.shape == code.levels.shape and code.delay >= 0
+                for code in self.codes
             ),
             "decoding": decoding.offset.shape == (width,)
             and readout.spikes.shape == (self.board.n_compartments, width)

@@ -11,15 +11,17 @@ from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import CURRENT, SPIKES, NeuronGroup, Probe
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
-from neurocompile.maths.arrays import Indices, diagonal, selection, used_columns
+from neurocompile.maths.arrays import Array, diagonal, selection, used_columns
 from neurocompile.passes.guard_ranges import HEADROOM
 from neurocompile.passes.redo_decoders import worth_of_spikes
 from neurocompile.target import Context
 
-from .peaks import is_tuned, usual_currents
+from .peaks import encoded_peak, is_tuned, usual_currents
 
-# A neuron is saturated once it has fired in this share of the steps, as a filter this long sees it.
-SATURATED, WATCHED_STEPS = 0.95, 20
+# A guard sees spikes through a filter of so many steps, whose peaks lie this far above its mean.
+WATCHED_STEPS, RIPPLE = 20, 0.03
+# In spikes a step: where whole steps cost a tenth of the rate, and where it can rise no further
+COARSE, SATURATED = 0.21, 0.95
 
 
 def make_up_for_rates(graph: Graph, context: Context) -> Graph:
@@ -60,18 +62,23 @@ def stands_for_rates(graph: Graph, edge: Edge) -> bool:
 
 
 def guard_rates(graph: Graph, context: Context) -> Graph:
-    """Stops a run in which neurons that have no top rate of their own reach the cores'."""
+    """Stops a run in which rectifiers, which have no top rate of their own, outrun the cores."""
     guards, edges = [], []
     for group in graph.all(NeuronGroup):
-        if not len(watched := may_saturate(graph, group)):
+        if isinstance(group.neuron, Discrete) or group.neuron.threshold:
+            continue  # Their models fire once a step at most, too.
+        most = most_activity(graph, group)
+        if not len(watched := np.flatnonzero(top_activity(graph, group) > most - RIPPLE)):
             continue
-        name, size = inner_name(group.name, "rate guard"), len(watched)
+        name, limits = inner_name(group.name, "rate guard"), Box(-most[watched], most[watched])
         alarm = (
-            f"its neurons would fire at over {1 / graph.dt:,.0f} Hz, and Loihi's fire once a step "
-            "at most.\nLower their rates or their input, or use a smaller dt."
+            "its neurons are driven faster than Loihi's can follow, which fire only at "
+            f"{1 / graph.dt:,.0f} Hz, a half of that, a third and so on.\n"
+            "Lower their rates or their input, or use a smaller dt."
         )
-        limits = Box.unit(size).widened(SATURATED)
-        guards.append(Probe(name=name, origin=group.origin, size=size, limits=limits, alarm=alarm))
+        guards.append(
+            Probe(name=name, origin=group.origin, size=len(watched), limits=limits, alarm=alarm)
+        )
         edges.append(
             Edge(
                 source=group.name,
@@ -85,19 +92,36 @@ def guard_rates(graph: Graph, context: Context) -> Graph:
     return graph.with_changed(guards).with_parts(edges=[*graph.edges, *edges]) if guards else graph
 
 
-def may_saturate(graph: Graph, group: NeuronGroup) -> Indices:
-    """The neurons that could ask for more than a spike a step, of those where that would show."""
-    if isinstance(group.neuron, Discrete) or group.neuron.threshold:
-        return np.zeros(0, np.int64)  # Their models fire once a step at most, too.
-    domain = group.domain
+def most_activity(graph: Graph, group: NeuronGroup) -> Array:
+    """For each rectifier, the spikes a step past which what is read from it is wrong."""
     # A few steep neurons hardly move a decoded value, but each counts where its spikes are read.
-    matters = group.gain <= np.median(group.gain)
+    most = np.where(group.gain <= np.median(group.gain), SATURATED, np.inf)
+    tuned = activity_at(group, group.domain.scale, graph.dt)
     for edge in spike_edges(graph, group):
-        matters[used_columns(edge.transform)] |= not isinstance(graph[edge.target], Plastic)
-    takes_current = any(edge.target_port == CURRENT for edge in graph.edges_into(group.name))
-    if takes_current or (domain.is_ball and domain.drive is None):
-        return np.flatnonzero(matters)
-    reach = np.maximum(domain.scale, domain.drive) if domain.is_ball else domain.scale
-    encoders = group.encoder_matrix()
-    top = group.bias + encoders @ domain.center + abs(encoders) @ (HEADROOM * reach)
-    return np.flatnonzero(matters & (top * graph.dt > 1))
+        if isinstance(graph[edge.target], Plastic):
+            continue
+        # Far past its tuning, the worth of a spike no longer makes up for whole steps.
+        is_rate = stands_for_rates(graph, edge) and not takes_current(graph, group)
+        own = np.clip(tuned + RIPPLE, COARSE, SATURATED) if is_rate else SATURATED
+        read = used_columns(edge.transform)
+        most[read] = np.minimum(most, own)[read]
+    return most
+
+
+def top_activity(graph: Graph, group: NeuronGroup) -> Array | float:
+    """The most spikes a step that each rectifier could be asked for."""
+    domain = group.domain
+    if takes_current(graph, group) or (domain.is_ball and domain.drive is None):
+        return np.inf
+    drive = domain.drive if domain.is_ball and domain.drive is not None else domain.scale
+    return activity_at(group, np.maximum(domain.scale, drive), graph.dt)
+
+
+def activity_at(group: NeuronGroup, reach: Array, dt: float) -> Array:
+    """A rectifier's spikes a step, for a value this far from the centre, and its headroom."""
+    at_center = group.bias + group.encoder_matrix() @ group.domain.center
+    return dt * (at_center + encoded_peak(group, HEADROOM * reach))
+
+
+def takes_current(graph: Graph, group: NeuronGroup) -> bool:
+    return any(edge.target_port == CURRENT for edge in graph.edges_into(group.name))

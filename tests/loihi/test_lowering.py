@@ -14,6 +14,7 @@ from neurocompile_loihi.relay import MOST_LEVELS, Relay
 from tests.passes.graphs import fed, relative_error
 
 ORIGIN = Origin("connection", "a -> b")
+PLAIN = np.zeros(1, coding.VALUE)
 
 
 def chain(neurons=100, **link):
@@ -61,7 +62,7 @@ def test_a_relay_passes_a_steady_value_on(value):
 @given(st.lists(st.floats(-coding.USABLE_LEVELS, coding.USABLE_LEVELS), min_size=1, max_size=50))
 def test_the_running_count_of_coded_spikes_follows_the_running_sum(values):
     spikes = np.zeros((len(values), 2 * coding.LEVELS), np.uint8)
-    assert coding.count_out(np.array(values)[:, None], np.zeros(1), spikes, 0)
+    assert coding.count_out(np.array(values)[:, None], PLAIN, np.zeros(1), spikes) == -1
     counts = spikes @ np.repeat([1, -1], coding.LEVELS)
     assert abs(np.cumsum(counts) - np.cumsum(values)).max() <= 0.5 + 1e-9
 
@@ -69,7 +70,7 @@ def test_the_running_count_of_coded_spikes_follows_the_running_sum(values):
 @pytest.mark.parametrize("value", [coding.LEVELS + coding.MOST_WAITING + 1.0, -1e30, np.nan])
 def test_a_value_past_the_code_is_reported_and_not_clipped(value):
     spikes = np.zeros((1, 2 * coding.LEVELS), np.uint8)
-    assert not coding.count_out(np.array([[value]]), np.zeros(1), spikes, 0)
+    assert coding.count_out(np.array([[value]]), PLAIN, np.zeros(1), spikes) == 0
     assert not spikes.any()
 
 

@@ -26,18 +26,22 @@ def test_filtered_spikes_give_the_declared_rates_and_bare_ones_say_how_slow_they
     assert 1 - ours["spikes"].sum() / wanted["spikes"].sum() == pytest.approx(said, abs=0.03)
 
 
-def rectifiers(value):
+def rectifiers(value, synapse=0.05):
     model = nc.Model()
     tuning = {"neuron": "relu", "max_rates": 50.0, "intercepts": 0.0, "radius": 1}
     x = fed(model, model.input("u", signal=value), neurons=4, **tuning)
-    model.probe("rates", x.neurons, synapse=0.05)
+    model.probe("rates", x.neurons, synapse=synapse)
     return nc.compile(model, "loihi")
 
 
-def test_a_rate_past_one_spike_a_step_stops_the_run():
+def test_rectifiers_follow_a_strong_input_while_whole_steps_allow():
     assert rectifiers(2.0).run(0.5)["rates"][300:].mean(axis=0).max() == pytest.approx(100, rel=0.1)
-    with pytest.raises(nc.RunError, match=r"population 'x'.*over 1,000 Hz.*\nLower"):
-        rectifiers(25.0).run(0.5)
+
+
+@pytest.mark.parametrize(("value", "synapse"), [(6.0, 0.05), (25.0, None)])
+def test_a_rate_that_the_cores_cannot_follow_stops_the_run(value, synapse):
+    with pytest.raises(nc.RunError, match=r"population 'x'.*only at 1,000 Hz.*\nLower"):
+        rectifiers(value, synapse).run(0.5)
 
 
 def test_weights_learned_on_the_cores_serve_nengos_neurons():

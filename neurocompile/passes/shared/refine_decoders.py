@@ -19,7 +19,7 @@ from neurocompile.ir.synapses import Lowpass
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.solvers import ridge
 from neurocompile.maths.training import ball_points, unit_vectors
-from neurocompile.passes.redo_decoders import Decoded
+from neurocompile.passes.shared.given_decoders import Decoded
 from neurocompile.target import Context
 
 RIDGE = 0.02  # as a share of the highest activity
