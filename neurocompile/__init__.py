@@ -1,10 +1,12 @@
 """A compiler for neuromorphic models: declare one graph, run it on any target."""
 
-from importlib import import_module
+import ast
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neurocompile.errors import Error, FileError, InputError, ModelError, RunError, TargetError
 
+# Each of these is imported on first use, so that the command line answers at once.
 if TYPE_CHECKING:
     from neurocompile.cache import clear_cache
     from neurocompile.frontends.model import Model
@@ -34,58 +36,6 @@ if TYPE_CHECKING:
     from neurocompile.runtime.saving import load, save
     from neurocompile.runtime.stepper import Stepper
     from neurocompile.sweeps.api import sweep
-
-# Names are imported on first use, so that the command line answers at once.
-_HOMES = {
-    "Model": "frontends.model",
-    "with_options": "frontends.options",
-    "LIF": "ir.neurons",
-    "ReLU": "ir.neurons",
-    "Alpha": "ir.synapses",
-    "Lowpass": "ir.synapses",
-    "signals": "library.signals",
-    "anomaly_detector": "library.anomaly",
-    "delay_network": "library.delay",
-    "check": "runtime.check",
-    "compile": "runtime.compiler",
-    "Program": "runtime.program",
-    "Result": "runtime.result",
-    "load": "runtime.saving",
-    "save": "runtime.saving",
-    "Stepper": "runtime.stepper",
-    "AdaptiveLIF": "ir.neurons",
-    "Izhikevich": "ir.neurons",
-    "Regular": "ir.neurons",
-    "Sigmoid": "ir.neurons",
-    "Tanh": "ir.neurons",
-    "Filter": "ir.synapses",
-    "PES": "ir.learning",
-    "RLS": "ir.learning",
-    "BCM": "ir.learning",
-    "Oja": "ir.learning",
-    "Voja": "ir.learning",
-    "LegendrePredictor": "ir.learning",
-    "formulas": "maths.htm.formulas",
-    "sweep": "sweeps.api",
-    "Interrupted": "runtime.interrupts",
-    "Simulator": "nengo_backend.simulator",
-    "Mixed": "ir.temporal",
-    "TemporalTuning": "ir.temporal",
-    "fourier_network": "library.delay",
-    "window_readout": "library.delay",
-    "temporal_population": "library.temporal",
-    "time_cells": "library.temporal",
-    "legendre_memory_unit": "library.lmu",
-    "legendre_predictor": "library.predictor",
-    "import_nir": "frontends.nir",
-    "to_nir": "runtime.nir_export",
-    "clear_cache": "cache",
-    "SspSpace": "maths.ssp",
-    "ssp": "maths.ssp",
-    "space": "library.space",
-    "set_range": "frontends.nengo.ranges",
-}
-_MODULES = ("formulas", "signals", "space", "ssp")
 
 __all__ = [
     "BCM",
@@ -145,11 +95,17 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'neurocompile' has no attribute {name!r}")
-    home = import_module(f"neurocompile.{_HOMES[name]}")
-    globals()[name] = home if name in _MODULES else getattr(home, name)
-    return globals()[name]
+    """Carry out the one import above that gives this name."""
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version(__name__)
+    if name in __all__:
+        for line in ast.walk(ast.parse(Path(__file__).read_bytes())):
+            if isinstance(line, ast.ImportFrom) and any(each.name == name for each in line.names):
+                globals()[name] = getattr(__import__(str(line.module), fromlist=[name]), name)
+                return globals()[name]
+    raise AttributeError(f"module 'neurocompile' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

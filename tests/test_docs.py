@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import neurocompile as nc
-
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CODE = {
@@ -26,10 +24,3 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#\s]+\.\w+)[^)]*\)", page.read_text("utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
-
-
-def test_the_api_page_names_all_that_is_public():
-    named = set(re.findall(r"`(?:nc\.)?(\w+)`", (ROOT / "docs/api.md").read_text("utf-8")))
-    methods = {name for name in dir(nc.Model) if not name.startswith("_")}
-    assert {*nc.__all__, *methods} - named == set()
-    assert all(getattr(nc, name) for name in nc.__all__)

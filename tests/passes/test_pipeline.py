@@ -1,4 +1,6 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import neurocompile as nc
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.linearise_functions import linearise_functions
 from neurocompile.passes.merge_edges import merge_edges
-from neurocompile.passes.pipeline import TO_IDEAL, TO_NEURONS, run_passes
+from neurocompile.passes.pipeline import SIMPLIFY, TO_IDEAL, TO_NEURONS, run_passes
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.runtime.settings import Settings
 from tests.passes.graphs import after, applied, fed, random_models
@@ -90,3 +92,12 @@ def test_a_pass_that_breaks_the_graph_is_caught_at_once():
 def test_an_unknown_pass_is_answered_with_the_known_ones():
     with pytest.raises(nc.TargetError, match=r"(?s)'fold'.*fold_sums"):
         after("fold", looped())
+
+
+def test_the_architecture_page_lists_the_passes_in_order():
+    page = (Path(__file__).parents[2] / "docs/architecture.md").read_text("utf-8")
+    table = page[page.index("| Pass |") :].split("\n\n")[0]
+    listed = [
+        name for row in table.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1])
+    ]
+    assert listed == list(dict.fromkeys(apply.__name__ for apply in SIMPLIFY + TO_NEURONS))
