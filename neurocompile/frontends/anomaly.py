@@ -51,8 +51,8 @@ class AnomalyBuilder(HtmBuilder):
         """
         origin = self._origin("anomaly score", name)
         ends = {} if range is None else ends_of(origin, range)
-        parameters = built(origin, ScoreParameters, options | ends)
-        # Novelty finds glitches on line. Without it, the range rule has to be told of them.
-        is_open = bool(range is None and parameters.range_rule and not parameters.novelty)
+        parameters = built(origin, ScoreParameters, options, **ends)
+        # Novelty sees past glitches on line. Without it, the range rule has to be told of them.
+        is_open = bool(parameters.range_rule) and not (parameters.novelty or parameters.ends)
         node = AnomalyScore(name=name, origin=origin, parameters=parameters, is_open=is_open)
         return self._add_stateful(node, None, "sample", raw_score=raw_score, value=value, time=time)

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from neurocompile.errors import ModelError
 from neurocompile.frontends import arguments
 from neurocompile.frontends.builder import Builder
 from neurocompile.frontends.ports import Port
@@ -76,12 +75,8 @@ class HtmBuilder(Builder):
     ) -> Port:
         """Any bits as a few active columns. `options` are the fields of `PoolerParameters`."""
         origin = self._origin("spatial pooler", name)
-        shapes = {
-            "input_shape": (self._width(origin, bits),),
-            "column_shape": columns
-            if isinstance(columns, tuple | list | np.ndarray)
-            else (columns,),
-        }
+        grid = columns if isinstance(columns, tuple | list | np.ndarray) else (columns,)
+        shapes = {"input_shape": (self._width(origin, bits),), "column_shape": grid}
         parameters = built(origin, htm.PoolerParameters, shapes | options)
         node = nodes.Pooler(name=name, origin=origin, parameters=parameters, learn=learn, seed=seed)
         return self._add_stateful(node, period, arrival, bits=bits)
@@ -151,8 +146,8 @@ class HtmBuilder(Builder):
         `options` are `horizon`, `buckets` and `learning_rate`. A range left open is inferred.
         """
         origin = self._origin("predictor", name)
-        values = options | ends_of(origin, range) | {"inputs": self._width(origin, bits)}
-        parameters = built(origin, htm.PredictorParameters, values)
+        ends, inputs = ends_of(origin, range), self._width(origin, bits)
+        parameters = built(origin, htm.PredictorParameters, options, inputs=inputs, **ends)
         node = nodes.Predictor(
             name=name, origin=origin, parameters=parameters, learn=learn, is_open=range is None
         )
@@ -214,14 +209,17 @@ class HtmBuilder(Builder):
         return handle
 
 
-def built(origin: Origin, kind: type[Record], values: dict[str, Any]) -> Record:
-    """A record of parameters. The verifier checks their values."""
-    known = {field.name: field.default for field in fields(kind)}  # type: ignore[arg-type]
-    for name in values:
-        require(name in known, origin, f"it has no option '{name}'", f"Use: {', '.join(known)}")
-    for name, default in known.items():
-        require(name in values or default is not MISSING, origin, f"it needs {name}=", "Give it")
-    return kind(**{name: frozen(value) for name, value in values.items()})
+def built(origin: Origin, kind: type[Record], options: dict[str, Any], **settled: Any) -> Record:
+    """Parameters from the user's options and the `settled` fields. The verifier checks them."""
+    every_field = fields(kind)  # type: ignore[arg-type]
+    defaults = {field.name: field.default for field in every_field if field.name not in settled}
+    offered = ["range=(low, high)"] * ("minimum" in settled) + list(defaults)
+    for name in options:
+        way_out = f"Use: {', '.join(offered)}"
+        require(name in defaults, origin, f"it has no option '{name}'", way_out)
+    for name, default in defaults.items():
+        require(name in options or default is not MISSING, origin, f"it needs {name}=", "Give it")
+    return kind(**{name: frozen(value) for name, value in options.items()}, **settled)
 
 
 def frozen(value: Any) -> Any:
@@ -241,29 +239,35 @@ def ends_of(origin: Origin, range: Any) -> dict[str, float]:
 
 
 def encoder_node(origin: Origin, kind: str, range: Any, options: dict[str, Any]) -> nodes.Encoder:
-    is_open, buckets, radius = False, None, None
     if kind in ("scalar", "periodic"):
-        radius, is_open = options.pop("radius", None), range is None
-        if is_open and (kind == "periodic" or radius is not None):
-            raise ModelError(f"{origin}: its range cannot be inferred.\nGive range=(low, high).")
-        options |= ends_of(origin, range)
-    elif kind == "random" and "resolution" not in options:
-        buckets, is_open = buckets_of(origin, options), range is None
-        low, high = ends_of(origin, range).values()
-        options["resolution"] = (high - low) / buckets
-    else:
-        require(range is None, origin, "it has no use for a range", "Leave range= out")
+        code = ranged_code(origin, kind, range, options)
+        return nodes.Encoder(name=origin.name, origin=origin, code=code, is_open=range is None)
+    if kind == "random" and "resolution" not in options:
+        buckets, (low, high) = buckets_of(origin, options), ends_of(origin, range).values()
+        code = built(origin, CODES[kind], options | {"resolution": (high - low) / buckets})
+        return nodes.Encoder(
+            name=origin.name, origin=origin, code=code, buckets=buckets, is_open=range is None
+        )
+    require(range is None, origin, "it has no use for a range", "Leave range= out")
     if kind == "adaptive":
         require("resolution" not in options, origin, "it finds its resolution", "Give buckets=")
         options["resolution"] = 1 / buckets_of(origin, options)
-    code = built(origin, CODES[kind], options)
-    if radius is not None and not code.fault():
-        require_positive(origin, "radius", radius)
-        require("size" not in options, origin, "it has both a size and a radius", "Keep one")
-        sized = code.with_radius(code.minimum, code.maximum, radius, code.active_bits)
-        code = replace(code, size=sized.size)
     node = AdaptiveEncoder if kind == "adaptive" else nodes.Encoder
-    return node(name=origin.name, origin=origin, code=code, buckets=buckets, is_open=is_open)
+    return node(name=origin.name, origin=origin, code=built(origin, CODES[kind], options))
+
+
+def ranged_code(origin: Origin, kind: str, range: Any, options: dict[str, Any]) -> Any:
+    """A scalar or periodic code, which a `radius` may give its size."""
+    radius = options.pop("radius", None)
+    code = built(origin, CODES[kind], options, **ends_of(origin, range))
+    has_range = range is not None or (kind == "scalar" and radius is None)
+    require(has_range, origin, "its range cannot be inferred", "Give range=(low, high)")
+    if radius is None or code.fault():
+        return code
+    require_positive(origin, "radius", radius)
+    require("size" not in options, origin, "it has both a size and a radius", "Keep one")
+    sized = code.with_radius(code.minimum, code.maximum, radius, code.active_bits)
+    return replace(code, size=sized.size)
 
 
 def buckets_of(origin: Origin, options: dict[str, Any]) -> float:

@@ -10,7 +10,6 @@ from neurocompile.maths.htm.classifier import (
 from neurocompile.maths.htm.encoders import (
     CategoryEncoder,
     DateEncoder,
-    Encoder,
     PeriodicEncoder,
     RandomEncoder,
     ScalarEncoder,
@@ -30,7 +29,6 @@ __all__ = [
     "Classifier",
     "ClassifierParameters",
     "DateEncoder",
-    "Encoder",
     "LikelihoodParameters",
     "MemoryParameters",
     "PeriodicEncoder",

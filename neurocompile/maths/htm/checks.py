@@ -37,7 +37,7 @@ class Parameters:
             raise ModelError(fault)
 
     def _faults(self) -> Iterator[str]:
-        """Only the first is ever taken, so each test may rely on those before it."""
+        """A message for each fault. Only the first is read, so a test may rely on earlier ones."""
         yield from ()
 
     def _switches(self) -> Iterator[str]:

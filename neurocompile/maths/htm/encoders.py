@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil, floor, isfinite, isnan
 
 import numpy as np
@@ -12,6 +12,14 @@ from neurocompile.errors import InputError
 from neurocompile.maths.arrays import Indices
 from neurocompile.maths.htm.bits import NO_BITS, draw, kernel
 from neurocompile.maths.htm.checks import Parameters
+
+
+@lru_cache(maxsize=4096)
+def _run(start: int, length: int) -> Indices:
+    """Adjacent bits. They are shared, since making them takes longer than all else here."""
+    bits = np.arange(start, start + length)
+    bits.flags.writeable = False
+    return bits
 
 
 @dataclass(frozen=True)
@@ -45,17 +53,18 @@ class ScalarEncoder(_Ranged):
         return cls(minimum, maximum, buckets + active_bits, active_bits)
 
     def encode(self, value: float) -> Indices:
-        if isnan(value):
-            return NO_BITS
-        if not self.clip and not self.minimum <= value <= self.maximum:
-            raise InputError(
-                f"{value:g} is outside the encoder's range, {self.minimum:g} to "
-                f"{self.maximum:g}. Widen the range, or use clip=True."
-            )
-        resolution = (self.maximum - self.minimum) / (self.size - self.active_bits)
-        value = min(max(value, self.minimum), self.maximum)
-        start = floor((value - self.minimum) / resolution + 0.5)
-        return np.arange(start, start + self.active_bits)
+        low, high = self.minimum, self.maximum
+        if not low <= value <= high:
+            if isnan(value):
+                return NO_BITS
+            if not self.clip:
+                raise InputError(
+                    f"{value:g} is outside the encoder's range, {low:g} to {high:g}. "
+                    "Widen the range, or use clip=True."
+                )
+            value = min(max(value, low), high)
+        resolution = (high - low) / (self.size - self.active_bits)
+        return _run(floor((value - low) / resolution + 0.5), self.active_bits)
 
 
 @dataclass(frozen=True)
@@ -143,7 +152,7 @@ class CategoryEncoder(Parameters):
         if isnan(value):
             return NO_BITS
         block = int(value) + 1 if 0 <= value < self.categories and value == int(value) else 0
-        return np.arange(block * self.active_bits, (block + 1) * self.active_bits)
+        return _run(block * self.active_bits, self.active_bits)
 
     def _faults(self) -> Iterator[str]:
         yield from self._whole("categories", "active_bits")
@@ -151,7 +160,8 @@ class CategoryEncoder(Parameters):
 
 DAY = 86_400
 EPOCH = date(1970, 1, 1).toordinal()
-FRIDAY_EVENING = 4.75
+FRIDAY_EVENING = 4.75  # in days since Monday began
+CYCLES = {"time_of_day": 24, "day_of_week": 7, "season": 366}  # in the units of each radius
 
 
 @dataclass(frozen=True)
@@ -194,7 +204,7 @@ class DateEncoder(Parameters):
     def _parts(self) -> dict[str, ScalarEncoder | PeriodicEncoder]:
         width = self.active_bits
         parts: dict[str, ScalarEncoder | PeriodicEncoder] = {}
-        for name, period in _PERIODS.items():
+        for name, period in CYCLES.items():
             if (radius := getattr(self, name)) is not None:
                 parts[name] = PeriodicEncoder.with_radius(0, period, radius, width)
         for name in "weekend", "weekdays", "holidays":
@@ -223,20 +233,17 @@ class DateEncoder(Parameters):
 
     def _faults(self) -> Iterator[str]:
         yield from self._whole("active_bits")
-        for name, period in _PERIODS.items():
+        for name, period in CYCLES.items():
             if getattr(self, name) is not None:
                 yield from self._real(name, least=period / 10_000, most=period / 2)
-        if not set(self.weekdays) <= set(range(7)):
-            yield f"weekdays is {self.weekdays!r}. Use 0 for Monday up to 6 for Sunday."
+        if not (isinstance(self.weekdays, tuple) and set(self.weekdays) <= set(range(7))):
+            yield f"weekdays is {self.weekdays!r}. Use a list, of 0 for Monday up to 6 for Sunday."
+        if not isinstance(self.holidays, tuple):
+            yield f"holidays is {self.holidays!r}. Use a list of (month, day)."
         for holiday in self.holidays:
             try:
                 date(2000, *holiday)
             except (TypeError, ValueError):
-                yield f"the holiday {holiday!r} is not a day of the year. Use (month, day)."
+                yield f"the holiday {holiday!r} is no day of the year. List each as (month, day)."
         if not self._parts:
             yield "the date encoder has no parts. Choose one, such as time_of_day=4."
-
-
-_PERIODS = {"time_of_day": 24, "day_of_week": 7, "season": 366}
-
-Encoder = ScalarEncoder | PeriodicEncoder | RandomEncoder | CategoryEncoder | DateEncoder
