@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import networkx as nx
 import numpy as np
@@ -42,7 +42,7 @@ class Graph:
 
     @cached_property
     def network(self) -> nx.MultiDiGraph:
-        """The networkx multigraph. Its vertices are names, and its edge keys are the edges."""
+        """The networkx multigraph, for a user's own questions. Its edge keys are the edges."""
         network: nx.MultiDiGraph = nx.MultiDiGraph()
         network.add_nodes_from((node.name, {"node": node}) for node in self.nodes)
         network.add_edges_from((edge.source, edge.target, edge, {}) for edge in self.edges)
@@ -77,7 +77,7 @@ class Graph:
 
     @cached_property
     def links(self) -> nx.DiGraph:
-        """Which names are joined: all that most questions need, and quicker to make."""
+        """Which names are joined. It is all that the compiler asks of networkx."""
         return nx.freeze(self.linked_by(lambda edge: True))
 
     def linked_by(self, keep: Callable[[Edge], bool]) -> nx.DiGraph:
@@ -93,13 +93,17 @@ class Graph:
         edges: Iterable[Edge] | None = None,
         notes: Iterable[Note] = (),
     ) -> "Graph":
-        """A copy with these nodes and edges in place of its own, and with further notes."""
-        return replace(
-            self,
-            nodes=self.nodes if nodes is None else tuple(nodes),
-            edges=self.edges if edges is None else tuple(edges),
-            notes=self.notes + tuple(notes),
-        )
+        """With these nodes and edges in place of its own, and with further notes.
+
+        If that changes nothing it is this very graph, which needs no verifying again.
+        """
+        parts: dict[str, Any] = {
+            "nodes": self.nodes if nodes is None else tuple(nodes),
+            "edges": self.edges if edges is None else tuple(edges),
+            "notes": self.notes + tuple(notes),
+        }
+        is_same = all(getattr(self, name) == value for name, value in parts.items())
+        return self if is_same else replace(self, **parts)
 
     def with_changed(self, nodes: Iterable[Node]) -> "Graph":
         """A copy in which these nodes replace their namesakes, or are added."""

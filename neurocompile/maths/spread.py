@@ -67,8 +67,8 @@ class Spread:
     def half_width(self) -> Array:
         return sum((abs(m).sum(axis=1) for m in self.causes.values()), np.zeros(len(self.center)))
 
-    def mapped(self, sparse: csr_array) -> "Spread":
-        matrix = sparse.toarray() if sparse.shape[0] * sparse.shape[1] <= SMALL**2 else sparse
+    def mapped(self, matrix: Matrix) -> "Spread":
+        matrix = dense(matrix) if matrix.shape[0] * matrix.shape[1] <= SMALL**2 else matrix
         products = {key: matrix @ cause for key, cause in self.causes.items()}
         causes = {k: m for k, m in products.items() if (m.nnz if issparse(m) else m.any())}
         settled = matrix @ self.settled[0], abs(matrix) @ self.settled[1]
@@ -81,13 +81,17 @@ class Spread:
 
     def through_system(self, A: Array, B: Array) -> "Spread | None":
         """The range of dx/dt = A x + B u, started from rest. None if it has no bound."""
-        drive = csr_array(B) @ hstack(
-            [csr_array((len(self.center), 0)), *map(csr_array, self.causes.values())], "csr"
-        )
+        is_small, nothing = max(B.shape) <= SMALL, np.zeros((len(self.center), 0))
+        if is_small:
+            drive = B @ np.hstack([nothing, *map(dense, self.causes.values())])
+        else:
+            drive = csr_array(B) @ hstack(
+                [*map(csr_array, (nothing, *self.causes.values()))], "csr"
+            )
         _, labels = connected_components(csr_array(A), connection="weak")
         pieces, columns = [], 0
         for states in (np.flatnonzero(labels == label) for label in range(labels.max() + 1)):
-            areas = impulse_areas(A[np.ix_(states, states)], few_columns(drive[states].toarray()))
+            areas = impulse_areas(A[np.ix_(states, states)], few_columns(dense(drive[states])))
             if areas is None:
                 return None
             steady = (1 - WORST_CASE_SHARE) * areas.sum(axis=1)
@@ -95,8 +99,13 @@ class Spread:
             pieces.append((states, columns + np.arange(flat.shape[1]), flat))
             columns += flat.shape[1]
         center = -np.linalg.solve(A, B @ self.center)
-        causes = assemble((len(A), columns), pieces)
+        causes: Matrix = assemble((len(A), columns), pieces)
+        causes = dense(causes) if is_small else causes
         return Spread(center, {next(new_keys): causes}, (center, abs(causes).sum(axis=1)), np.inf)
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
 def scaling(factors: Array) -> Matrix:

@@ -25,7 +25,7 @@ from neurocompile.target import Context
 def fit_open_ranges(graph: Graph, context: Context) -> Graph:
     if not any(node.is_open for node in graph.all(Ranged)):
         return graph
-    for name in (name for members in parts_in_order(graph.network) for name in members):
+    for name in (name for members in parts_in_order(graph.links) for name in members):
         node = graph[name]
         if isinstance(node, Ranged) and node.is_open:
             graph = with_fitted(graph, node)
@@ -50,7 +50,7 @@ def part_feeding(graph: Graph, node: Ranged) -> Graph:
     feeds = [edge for edge in graph.edges_into(node.name) if edge.target_port == VALUE]
     others = [edge for edge in graph.edges if not isinstance(graph[edge.target], Stateful)]
     graph = graph.with_parts(edges=[*others, *feeds])
-    return graph.restricted_to(upstream(graph.network, [node.name]))
+    return graph.restricted_to(upstream(graph.links, [node.name]))
 
 
 def without_glitches(node: Input) -> Input | None:

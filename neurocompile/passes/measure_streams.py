@@ -46,12 +46,12 @@ def measured_inputs(graph: Graph) -> list[Input]:
 
 def open_parts(graph: Graph, score: AnomalyScore) -> list[str]:
     """The nodes of its detector, itself among them, that take their range from the data."""
-    detector = upstream(graph.network, [score.name])
+    detector = upstream(graph.links, [score.name])
     return [node.name for node in graph.all(Ranged) if node.is_open and node.name in detector]
 
 
 def feeding(graph: Graph, names: list[str]) -> list[Input]:
-    reached = upstream(graph.network, names) if names else set()
+    reached = upstream(graph.links, names) if names else set()
     return [node for node in graph.all(Input) if node.name in reached]
 
 

@@ -39,14 +39,14 @@ def layers_of(graph: Graph) -> list[list[str]]:
     layers: dict[int, list[str]] = defaultdict(list)
     for name in flow_order(graph):
         depth[name] = 1 + max(
-            (depth.get(other, -1) for other in graph.network.pred[name]), default=-1
+            (depth.get(other, -1) for other in graph.links.pred[name]), default=-1
         )
         layers[depth[name]].append(name)
     declared = {node.name: index for index, node in enumerate(graph.nodes)}
     height: dict[str, float] = {}
 
     def pull(name: str) -> tuple[float, int]:
-        feeding = [height[other] for other in graph.network.pred[name] if other in height]
+        feeding = [height[other] for other in graph.links.pred[name] if other in height]
         return fmean(feeding or [0.0]), declared[name]
 
     for layer in layers.values():

@@ -98,7 +98,7 @@ def is_held(node: Node) -> bool:
 
 def assign_parts(circuit: Graph, traits: Traits | None) -> dict[str, int]:
     groups = {node.name for node in circuit.nodes if is_held(node)}
-    fed, feeding = downstream(circuit.network, groups), upstream(circuit.network, groups)
+    fed, feeding = downstream(circuit.links, groups), upstream(circuit.links, groups)
     if traits and not needs_host([circuit[name] for name in fed], traits):
         # The host only prepares inputs: the target keeps all that follows its neurons.
         return {node.name: TARGET if node.name in fed else BEFORE for node in circuit.nodes}

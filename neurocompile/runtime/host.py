@@ -50,7 +50,7 @@ def order_parts(graph: Graph) -> dict[str, int]:
     can lie between those. A loop through a stateful node is opened at its delayed edges.
     """
     stateful = {node.name for node in graph.all(Stateful)}
-    cut_loops = [members for members in loops(graph.network) if stateful.intersection(members)]
+    cut_loops = [members for members in loops(graph.links) if stateful.intersection(members)]
     loop_of = {name: index for index, members in enumerate(cut_loops) for name in members}
 
     def closes_loop(edge: Edge) -> bool:

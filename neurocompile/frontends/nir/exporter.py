@@ -44,7 +44,7 @@ def from_circuit(circuit: Graph) -> tuple[Any, list[Note]]:
     """Its LIF neurons have to have been solved as NIR's: with no refractory time and no floor."""
     refuse_foreign_parts(circuit, (Input, Probe, Sum, NeuronGroup))
     probes = [probe.name for probe in circuit.all(Probe) if probe.limits is None]
-    kept = upstream(circuit.network, probes) | {node.name for node in circuit.all(Input)}
+    kept = upstream(circuit.links, probes) | {node.name for node in circuit.all(Input)}
     guards = {probe.name for probe in circuit.all(Probe)} - set(probes)
     names = kept if probes else {node.name for node in circuit.nodes} - guards
     return Export(circuit.restricted_to(names)).result()

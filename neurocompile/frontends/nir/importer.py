@@ -186,7 +186,7 @@ class Translation:
 def delay_feedback(graph: Graph) -> Graph:
     """In each loop with no delay, what returns to the members nearest an input takes a step."""
     inputs = [node.name for node in graph.all(Input) if node.name != ONE.node]
-    layers = nx.bfs_layers(graph.network, inputs)
+    layers = nx.bfs_layers(graph.links, inputs)
     depth = {name: index for index, layer in enumerate(layers) for name in layer}
     instant, feedback = graph.linked_by(lambda edge: not edge.delay), []
     while found := loops(instant):

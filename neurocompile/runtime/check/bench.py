@@ -81,7 +81,7 @@ class Bench:
             "from there on the yardstick is reference."
             for node in thresholding
         ]
-        return downstream(graph.network, [node.name for node in thresholding])
+        return downstream(graph.links, [node.name for node in thresholding])
 
     def scores(self, program: Program) -> list[Score]:
         """Probes are scored on the program as it is, since taps can change what is compiled."""

@@ -77,7 +77,7 @@ def is_exact(graph: Graph, probe: Probe) -> bool:
     """Whether it watches a stateful node that no neurons and no filter come before."""
     if direct_source(graph, probe.name) is None:
         return False
-    before = upstream(graph.network, [probe.name])
+    before = upstream(graph.links, [probe.name])
     are_exact = all(isinstance(graph[n], Input | Sum | Host | Stateful | Probe) for n in before)
     return are_exact and not any(edge.synapse for n in before for edge in graph.edges_into(n))
 

@@ -108,9 +108,9 @@ def port_tap(graph: Graph, node: Stateful, port: str) -> tuple[Probe, Edge]:
 def flow_order(graph: Graph) -> list[str]:
     """Each node after all that feeds it. A loop is followed round from where values enter it."""
     order: list[str] = []
-    for members in parts_in_order(graph.network):
+    for members in parts_in_order(graph.links):
         inside = set(members)
-        entries = [name for name in members if set(graph.network.pred[name]) - inside]
-        layers = nx.bfs_layers(graph.network.subgraph(inside), entries or members[:1])
+        entries = [name for name in members if set(graph.links.pred[name]) - inside]
+        layers = nx.bfs_layers(graph.links.subgraph(inside), entries or members[:1])
         order += [name for layer in layers for name in sorted(layer, key=members.index)]
     return order

@@ -96,7 +96,7 @@ def recalled(
 
 def write(key: str, program: Program, code: Sequence[Any], transcript: Transcript) -> None:
     # A fresh copy of the circuit leaves behind the indices that it has built.
-    entry = program.circuit.with_parts(), program.stored, transcript.exchanges
+    entry = replace(program.circuit), program.stored, transcript.exchanges
     # Without an entry, the next compile is only slower.
     with suppress(Error, pickle.PicklingError, TypeError):
         if len(data := to_bytes(entry, code)) < cache.SIZE_LIMIT / 4:
