@@ -36,6 +36,12 @@ class Path:
         """Its mean over each sample."""
         return self.fine.reshape(-1, FINE, self.fine.shape[1]).mean(axis=1)
 
+    @cached_property
+    def first_third(self) -> "Path":
+        """It swells and fades a whole number of times in that."""
+        samples = len(self.weights) // 3
+        return Path(self.fine[: FINE * samples], self.weights[:samples], self.rings)
+
     def drive(self, steps_per_sample: int, lag: float) -> Array:
         """Its value at each step, `lag` steps late; of shape (samples, steps, dimensions)."""
         steps = np.arange(len(self.points) * steps_per_sample)

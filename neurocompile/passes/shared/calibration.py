@@ -4,7 +4,7 @@ A steady rate curve misses much: spikes run ahead of a changing input, a discret
 a staircase, and the noise of a neuron depends on its rate.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -27,6 +27,7 @@ from neurocompile.target import Traits
 USUAL_BANDWIDTH, SLOW_BANDWIDTH = 3.0, 0.5  # Hz
 PACE_STEP = 1.1
 LEAD_NEURONS = 200
+FEW_NEURONS = 100  # whose lead a third of the path is enough to measure
 # The fit looks through a filter this many samples long, as later synapses and probes will.
 SMOOTHING, SETTLING = 4.0, 30
 # Ridge, as a share of the highest activity. Spike noise is in the data already.
@@ -199,5 +200,8 @@ def lead_in_loop(group: NeuronGroup, traits: Traits, dt: float) -> float:
     leads = []
     for cluster in group.clusters[:: -(-len(group.clusters) // 4)]:
         encoders, bias = (part[: 2 * LEAD_NEURONS] for part in in_unit_space(group, cluster))
-        leads.append(Bench.of(group, cluster, traits, dt, 0.0).best_lead(encoders, bias))
+        bench = Bench.of(group, cluster, traits, dt, 0.0)
+        if len(bias) <= FEW_NEURONS:
+            bench = replace(bench, path=bench.path.first_third)
+        leads.append(bench.best_lead(encoders, bias))
     return float(np.mean(leads))
