@@ -214,20 +214,27 @@ class ReLU(Neuron):
         return steps.SPIKING_RELU if self.spiking else steps.RATE_RELU, (dt,)
 
 
-@dataclass(frozen=True)
-class Sigmoid(Neuron):
-    """Gives the rate 1 / (tau_ref (1 + exp(-J))). Its intercept is where that is steepest."""
+class Squashing(Neuron):
+    """A rate neuron whose curve is S-shaped, and levels off at 1 / tau_ref."""
 
-    tau_ref: float = 0.0025
+    tau_ref: float
 
-    name = "sigmoid"
-    squashes = True
     spiking = False
+    squashes = True
     positive = ("tau_ref",)
 
     @property
     def top_rate(self) -> float:
         return 1 / self.tau_ref
+
+
+@dataclass(frozen=True)
+class Sigmoid(Squashing):
+    """Gives the rate 1 / (tau_ref (1 + exp(-J))). Its intercept is where that is steepest."""
+
+    tau_ref: float = 0.0025
+
+    name = "sigmoid"
 
     def rates(self, current: Array) -> Array:
         return (1 + np.tanh(current / 2)) / (2 * self.tau_ref)
@@ -240,19 +247,12 @@ class Sigmoid(Neuron):
 
 
 @dataclass(frozen=True)
-class Tanh(Neuron):
+class Tanh(Squashing):
     """Gives the signed rate tanh(J) / tau_ref."""
 
     tau_ref: float = 0.0025
 
     name = "tanh"
-    squashes = True
-    spiking = False
-    positive = ("tau_ref",)
-
-    @property
-    def top_rate(self) -> float:
-        return 1 / self.tau_ref
 
     def rates(self, current: Array) -> Array:
         return np.tanh(current) / self.tau_ref

@@ -1,14 +1,10 @@
 """One step of each learning rule. Weights are flat, row by row, and change in place."""
 
-from numba import njit
-
 from neurocompile.maths.arrays import Array
 from neurocompile.maths.predictor import step_predictor
-from neurocompile.maths.vectors import add_scaled, dot
+from neurocompile.maths.vectors import add_scaled, dot, kernel
 
 PES, RLS, BCM, OJA, VOJA, PREDICTOR = range(6)
-
-kernel = njit(cache=True, error_model="numpy", _nrt=False)
 
 
 @kernel

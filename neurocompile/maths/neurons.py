@@ -14,15 +14,13 @@ import numpy as np
 from numba import njit
 
 from neurocompile.maths.arrays import Array
-from neurocompile.maths.vectors import inlined
+from neurocompile.maths.vectors import inlined, kernel
 
 Step = Callable[..., None]
 
 STEPS: list[Step] = []
 REGULAR = 256  # added to the number of a rate model, which then fires evenly spaced spikes
 
-# With no reference counts, passing an array on costs nothing.
-kernel = njit(cache=True, error_model="numpy", _nrt=False)
 # Compiled as part of its caller.
 spliced = njit(inline="always")
 

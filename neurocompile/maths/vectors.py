@@ -6,6 +6,8 @@ from numba import njit
 
 from neurocompile.maths.arrays import Array
 
+# With no reference counts, passing an array on costs nothing.
+kernel = njit(cache=True, error_model="numpy", _nrt=False)
 # Sums vectorise only if they may be reordered.
 reordering = njit(
     cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy", _nrt=False

@@ -30,9 +30,9 @@ def expand_lti(graph: Graph, context: Context) -> Graph:
     edges = {edge: edge for edge in graph.edges}
     added: list[Edge] = []
     for block in graph.all(Lti):
-        is_free = context.traits.has_neurons and not context.is_literal
         basis = held_basis(block, graph, context)
-        chosen = block.synapse or Lowpass(best_tau(block, graph.dt) if is_free else USUAL_SYNAPSE)
+        tau = best_tau(block, graph.dt) if may_choose(context) else USUAL_SYNAPSE
+        chosen = block.synapse or Lowpass(tau)
         synapse, dynamics = own_filter(chosen), None
         if block.temporal or block.tuning.neuron.adapts or not isinstance(chosen, Lowpass):
             dynamics = Dynamics(basis @ block.B, synapse.tau, chosen, block.temporal)
@@ -104,8 +104,14 @@ def best_tau(block: Lti, dt: float) -> float:
 
 def held_basis(block: Lti, graph: Graph, context: Context) -> Array:
     """Its neurons stand for this matrix times x."""
-    is_free = context.traits.has_neurons and not context.is_literal
-    return state_basis(block, graph.edges_from(block.name)) if is_free else np.eye(len(block.A))
+    if not may_choose(context):
+        return np.eye(len(block.A))
+    return state_basis(block, graph.edges_from(block.name))
+
+
+def may_choose(context: Context) -> bool:
+    """Whether the compiler picks the synapse and the coordinates that suit the neurons."""
+    return context.traits.has_neurons and not context.is_literal
 
 
 def state_basis(block: Lti, readers: list[Edge]) -> Array:

@@ -7,12 +7,14 @@ import pytest
 from hypothesis import given
 
 import neurocompile as nc
+from neurocompile.ir.text import as_text
 from neurocompile.passes.fold_sums import fold_sums
 from neurocompile.passes.linearise_functions import linearise_functions
 from neurocompile.passes.merge_edges import merge_edges
 from neurocompile.passes.pipeline import SIMPLIFY, TO_IDEAL, TO_NEURONS, run_passes
 from neurocompile.passes.prune_dead import prune_dead
 from neurocompile.runtime.settings import Settings
+from neurocompile.target import Context
 from tests.passes.graphs import after, applied, fed, random_models
 
 OPTIMISING = [prune_dead, linearise_functions, fold_sums, merge_edges]
@@ -101,3 +103,12 @@ def test_the_architecture_page_lists_the_passes_in_order():
         name for row in table.splitlines() for name in re.findall(r"`(\w+)`", row.split("|")[1])
     ]
     assert listed == list(dict.fromkeys(apply.__name__ for apply in SIMPLIFY + TO_NEURONS))
+
+
+def test_a_pass_with_nothing_to_do_gives_the_same_graph():
+    model = nc.Model()
+    model.probe("out", fed(model, fed(model, model.input("u")), "y"))
+    graph = model.graph
+    for apply in SIMPLIFY + TO_NEURONS:
+        graph, before = apply(graph, Context()), graph
+        assert graph is before or as_text(graph) != as_text(before), apply.__name__
