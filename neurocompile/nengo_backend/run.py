@@ -11,7 +11,7 @@ from nengo.exceptions import SimulationError
 from neurocompile.errors import Error, RunError
 from neurocompile.frontends.nengo.calls import Fuse, armed_fuse
 from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
-from neurocompile.frontends.nengo.importer import Imported
+from neurocompile.frontends.nengo.translation import Imported
 from neurocompile.ir.learning import WEIGHTS
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Indices

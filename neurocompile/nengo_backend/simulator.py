@@ -8,17 +8,13 @@ from typing import Any
 import nengo
 import numpy as np
 from nengo.builder import Model
-from nengo.exceptions import (
-    BuildError,
-    ReadonlyError,
-    SimulatorClosed,
-    ValidationError,
-)
+from nengo.exceptions import BuildError, ReadonlyError, SimulatorClosed, ValidationError
 from nengo.utils.progress import Progress, ProgressTracker
 
 from neurocompile.errors import InputError, ModelError, RunError
 from neurocompile.frontends.nengo import importer
 from neurocompile.frontends.nengo.errors import error_of_both, raised_as
+from neurocompile.frontends.nengo.translation import translate
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
@@ -63,7 +59,7 @@ class Simulator:
             if model or network.seed is None:
                 chosen = model or importer.empty_model(network, dt)
                 parameters = importer.built(network, chosen, stage, caches_all=bool(model))
-                imported = importer.translate(parameters, seed, looks_up=True)
+                imported = translate(parameters, seed, looks_up=True)
             else:
                 cache = options.get("cache", True)
                 imported = importer.import_seeded(
@@ -78,7 +74,7 @@ class Simulator:
         """From the same neurons and weights."""
         stepper = self.stepper
         with raised_as(BuildError):
-            imported = importer.translate(self._run.imported.parameters, seed, looks_up=True)
+            imported = translate(self._run.imported.parameters, seed, looks_up=True)
             self._run = Run(imported, self._settings, self.data, ranges)
         stepper.close()
 

@@ -6,7 +6,7 @@ import pytest
 
 import neurocompile as nc
 from neurocompile.cache import clear_cache
-from neurocompile.frontends.nengo import decoders, import_nengo
+from neurocompile.frontends.nengo import import_nengo, ridge
 from neurocompile.frontends.nengo.sampling import Sampler
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (50, 2))
@@ -57,8 +57,9 @@ def test_a_function_with_state_is_called_once_a_point():
 
 
 @pytest.mark.parametrize("reg", [0.1, 1e-4])  # The second is too fine for single precision.
-def test_refined_decoders_are_nengos(reg, monkeypatch):
-    monkeypatch.setattr(decoders, "MANY_NEURONS", 100)
+def test_iterated_decoders_are_nengos(reg, monkeypatch):
+    monkeypatch.setattr(ridge, "MANY_NEURONS", 100)
+    monkeypatch.setattr(ridge, "ENOUGH_POINTS", 500)
     with nengo.Network(seed=1) as network:
         cells, out = nengo.Ensemble(200, 2), nengo.Node(size_in=3)
         solver = nengo.solvers.LstsqL2(reg=reg)

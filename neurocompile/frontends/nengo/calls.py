@@ -178,7 +178,7 @@ class Called(FunctionOfTime):
         return self.call.rows(steps, dt)
 
     def extent(self, dt: float, size: int) -> Box:
-        # The base class stops, without an error, where a function is no longer defined.
+        # Not through `rows`: the base class stops quietly where a function is no longer defined.
         return self.box or FunctionOfTime(self.tolerant).extent(dt, size)
 
     def tolerant(self, time: float) -> Array:

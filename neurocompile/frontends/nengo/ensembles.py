@@ -23,8 +23,8 @@ from neurocompile.ir.nodes import CURRENT, SPIKES, Built, Host, Population, Sum,
 from neurocompile.ir.values import Box, Origin, Uniform
 from neurocompile.maths.arrays import Array
 
-BOUNDLESS = 1e12  # Nothing is known of what Python's neurons give.
-LOPSIDED = 0.3  # the length of the mean encoder
+BOUNDLESS = 1e12  # the range of neurons that Python steps, of which nothing is known
+LOPSIDED = 0.3  # Encoders favour one side if their mean is longer than this.
 
 
 @dataclass(frozen=True)

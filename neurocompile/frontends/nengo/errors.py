@@ -43,7 +43,7 @@ def also(ours: type[Error], cause: Exception, message: str) -> Error:
 
 def as_nengo_error(error: Error, kind: type[NengoException]) -> Error:
     """The same fault, for a handler of Nengo's kind too, and with Nengo's way to give a range."""
-    if len(type(error).__bases__) > 1:
+    if len(type(error).__bases__) > 1:  # It is one of both already.
         return error
     hint = RANGE_HINT if "range=" in str(error) else ""
     return error_of_both(type(error), kind, f"{error}{hint}").with_traceback(error.__traceback__)

@@ -1,6 +1,5 @@
-"""From a network to a graph: first its parameters, then its parts, kind by kind."""
+"""Imports a network: builds its parameters and translates it, unless that was just done."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
@@ -9,25 +8,14 @@ from typing import Any
 import nengo
 from nengo.builder import Model
 from nengo.cache import get_default_decoder_cache
-from nengo.connection import LearningRule
 from nengo.dists import Distribution
 from nengo.utils.progress import Progress
 
 from neurocompile.cache import latest_import
-from neurocompile.frontends.nengo.calls import ProcessCall
-from neurocompile.frontends.nengo.connections import Connections, Learned
-from neurocompile.frontends.nengo.ensembles import add_ensemble
-from neurocompile.frontends.nengo.errors import building
-from neurocompile.frontends.nengo.members import rules_of
 from neurocompile.frontends.nengo.names import Names
-from neurocompile.frontends.nengo.nodes import Nodes, add_input
 from neurocompile.frontends.nengo.parameters import Parameters
-from neurocompile.frontends.nengo.probes import Probes
-from neurocompile.frontends.nengo.ranges import RANGE
-from neurocompile.frontends.nengo.seeds import ProcessSeeds
 from neurocompile.frontends.nengo.snapshots import Snapshot, snapshot_of
-from neurocompile.frontends.nengo.uses import find_uses
-from neurocompile.frontends.nengo.wiring import Wiring
+from neurocompile.frontends.nengo.translation import Imported, name_of, require_seed, translate
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Host, Input
 from neurocompile.ir.require import require_count, require_positive
@@ -37,16 +25,6 @@ from neurocompile.ir.values import Origin
 from neurocompile.memory import require_memory
 
 MOST_NEURONS_KEPT = 200_000
-
-
-@dataclass(frozen=True, eq=False)
-class Imported:
-    graph: Graph
-    parameters: Parameters
-    shapes: dict[nengo.Probe, tuple[int, ...]]  # of one sample
-    looked_up: dict[nengo.Probe, Learned]  # probes of weights that are not in the graph
-    promised: set[Origin]  # those whose range the user has set
-    draws_at_random: bool  # whether another seed for the run gives another graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,14 +89,6 @@ def can_be_shared(graph: Graph) -> bool:
     return not (has_stream or any(hasattr(node.call, "reset") for node in graph.all(Host)))
 
 
-def name_of(network: nengo.Network) -> str:
-    return str(network.label or "network")
-
-
-def require_seed(network: nengo.Network, seed: int) -> None:
-    require_count(Origin("network", name_of(network)), "seed", seed, least=0, most=2**32 - 1)
-
-
 def empty_model(network: nengo.Network, dt: float) -> Model:
     require_positive(Origin("network", name_of(network)), "dt", dt)
     return Model(float(dt), f"{network}, dt={dt:f}", get_default_decoder_cache())
@@ -129,8 +99,8 @@ def built(
 ) -> Parameters:
     origins = Names(network).origins
     require_room(network, origins)
-    parameters = Parameters(network, model, origins, caches_all)
-    parameters.build(progress or Progress())
+    parameters = Parameters(network, model, origins)
+    parameters.build(progress or Progress(), caches_all)
     return parameters
 
 
@@ -145,46 +115,3 @@ def require_room(network: nengo.Network, origins: Mapping[Any, Origin]) -> None:
         transform = connection.transform
         if isinstance(transform, nengo.Dense) and isinstance(transform.init, Distribution):
             require_numbers(origins[connection], "its transform", prod(transform.shape), PER_WEIGHT)
-
-
-def translate(parameters: Parameters, run_seed: int, looks_up: bool = False) -> Imported:
-    """`run_seed` is the simulator's, which processes with no seed of their own draw from.
-
-    If the caller `looks_up` learned weights that are seldom sampled, they get no probe.
-    """
-    network, model, origins = parameters.network, parameters.model, parameters.origins
-    require_seed(network, run_seed)
-    seeds = ProcessSeeds(network, origins, run_seed)
-    wiring = Wiring(model.dt, seeds.seed_of)
-    ensembles = {}
-    for ensemble, uses in find_uses(parameters).items():
-        with building(origin := origins[ensemble]):
-            ensembles[ensemble] = neurons = add_ensemble(wiring, parameters, ensemble, uses)
-            if ensemble.noise is not None and neurons.current is not neurons.value:
-                seed = seeds.seed_of(ensemble.noise, origin)
-                call = ProcessCall(origin, ensemble.noise, (0, ensemble.n_neurons), model.dt, seed)
-                noise = add_input(wiring, wiring.inner(origin, "noise"), call)
-                wiring.connect(origin, noise, neurons.current)
-    nodes = Nodes(wiring, parameters)
-    connections = Connections(wiring, parameters, nodes, ensembles)
-    probes = Probes(connections, looks_up)
-    encoder_rules: dict[nengo.Ensemble, list[LearningRule]] = defaultdict(list)
-    for connection in network.all_connections:
-        if rules := rules_of(connection, "encoders"):
-            encoder_rules[connection.post_obj] += rules
-    for add, members in (
-        (nodes.add, network.all_nodes),
-        (
-            lambda post: connections.learn_encoders(post, encoder_rules[post]),
-            encoder_rules,
-        ),
-        (connections.prepare, network.all_connections),
-        (connections.join, network.all_connections),
-        (probes.add, network.all_probes),
-    ):
-        for member in members:
-            with building(origins[member]):
-                add(member)
-    graph = wiring.graph(name_of(network), int(model.seeds[network]))
-    promised = {origin for member, origin in origins.items() if RANGE in vars(member)}
-    return Imported(graph, parameters, probes.shapes, probes.looked_up, promised, seeds.were_drawn)

@@ -3,15 +3,14 @@
 They are kept in a `nengo.builder.Model` that has no operators.
 """
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import nengo
 import numpy as np
 from nengo.builder import Model
-from nengo.builder.connection import BuiltConnection, get_eval_points, solve_for_decoders
+from nengo.builder.connection import BuiltConnection, get_eval_points
 from nengo.builder.ensemble import BuiltEnsemble, gen_eval_points, get_gain_bias
 from nengo.builder.network import seed_network
 from nengo.dists import get_samples
@@ -20,7 +19,6 @@ from nengo.solvers import NoSolver
 from nengo.transforms import Dense, NoTransform
 from nengo.utils.progress import Progress
 
-from neurocompile.frontends.nengo.decoders import Ridge, is_plain_ridge
 from neurocompile.frontends.nengo.errors import building
 from neurocompile.frontends.nengo.members import (
     declared_by,
@@ -33,11 +31,9 @@ from neurocompile.frontends.nengo.members import (
 )
 from neurocompile.frontends.nengo.sampling import Sampler
 from neurocompile.frontends.nengo.seeds import Draws
+from neurocompile.frontends.nengo.solving import Solving
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array
-
-# With fewer rates than this, a solve takes less time than a look into Nengo's cache of decoders.
-WORTH_CACHING = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,25 +48,16 @@ class Solution:
 
 
 class Parameters:
-    def __init__(
-        self,
-        network: nengo.Network,
-        model: Model,
-        origins: Mapping[Any, Origin],
-        caches_all: bool = False,
-    ) -> None:
-        """Unless it `caches_all`, only slow solves go to the model's cache of decoders."""
+    def __init__(self, network: nengo.Network, model: Model, origins: Mapping[Any, Origin]) -> None:
         self.network, self.model, self.origins = network, model, dict(origins)
         self.solutions: dict[nengo.Connection, Solution] = {}
         self.decodings: dict[nengo.Probe, nengo.Connection] = {}
         self.draws = Draws(0)
-        self._caches_all = caches_all
         self._samplers: dict[tuple[int, int], Sampler] = {}
-        self._ridge: Ridge | None = None  # the latest
-        self._opened: ExitStack | None = None
-        self._is_cache_open = False
+        self._solving = Solving()
 
-    def build(self, progress: Progress) -> None:
+    def build(self, progress: Progress, caches_all: bool) -> None:
+        """Unless it `caches_all`, only slow solves go to the model's cache of decoders."""
         network, model = self.network, self.model
         model.toplevel, model.probes = network, network.all_probes
         seed_network(network, model.seeds, model.seeded)
@@ -88,20 +75,11 @@ class Parameters:
         # Those from one ensemble come together, since they can share most of the work.
         work += [(self.solve, connection) for own in leaving.values() for connection in own]
         progress.max_steps = len(work) + 1
-        with progress, ExitStack() as self._opened:
-            if self._caches_all:
-                self._open_cache()
+        with progress, self._solving.with_cache(model.decoder_cache, caches_all):
             for step, member in work:
                 with building(self.origins[member]):
                     model.params[member] = step(member, self.draws.starting_at(model.seeds[member]))
                 progress.step()
-        self._opened = self._ridge = None
-
-    def _open_cache(self) -> None:
-        if self._opened and not self._is_cache_open:
-            self._opened.enter_context(self.model.decoder_cache)
-            self._opened.callback(self.model.decoder_cache.shrink)
-            self._is_cache_open = True
 
     def has_same_values(self) -> bool:
         """Whether the functions that decoders were fitted to still give what they gave."""
@@ -182,7 +160,7 @@ class Parameters:
         if is_whole:
             transform = sampled(connection, rng)
             targets = times(transform, values.T).T @ self.encoders_of(connection).T
-        decoders, info = self._decoders(connection, points, targets, rng)
+        decoders, info = self._solving.decoders(self.model, connection, points, targets, rng)
         transform = np.array(1.0) if is_whole else sampled(connection, rng)
         return Solution(transform, decoders.T, arguments, values, sampler), info
 
@@ -192,40 +170,6 @@ class Parameters:
         if (key := (id(function), connection.size_mid)) not in self._samplers:
             self._samplers[key] = Sampler(function, connection.size_mid)
         return self._samplers[key]
-
-    def _decoders(
-        self,
-        connection: nengo.Connection,
-        points: Array,
-        targets: Array,
-        rng: np.random.RandomState,
-    ) -> tuple[Array, Any]:
-        ensemble = connection.pre_obj
-        built, is_slow = self.model.params[ensemble], True
-        solve: Callable[..., tuple[Array, Any]] = solve_for_decoders
-        if is_plain_ridge(connection.solver) and len(points) >= ensemble.n_neurons:
-            ridge = self._ridge_for(connection, points)
-            is_slow = len(points) * ensemble.n_neurons >= WORTH_CACHING
-            # The cache takes a digest of the inputs. Their factors are far smaller than they are.
-            inputs = np.vstack([points, built.encoders / ensemble.radius])
-
-            def solve(*arguments: Any, rng: Any) -> tuple[Array, Any]:
-                return ridge.fit(targets)
-        else:
-            inputs = np.dot(points, built.encoders.T / ensemble.radius)
-        if self._opened and (is_slow or self._caches_all) and self.model.seeded[connection]:
-            self._open_cache()
-            solve = self.model.decoder_cache.wrap_solver(solve)
-        return solve(connection, built.gain, built.bias, inputs, targets, rng=rng)
-
-    def _ridge_for(self, connection: nengo.Connection, points: Array) -> Ridge:
-        ensemble, reg, known = connection.pre_obj, connection.solver.reg, self._ridge
-        built = self.model.params[ensemble]
-        if not (known and known.built is built and known.reg == reg) or not np.array_equal(
-            known.points, points
-        ):
-            self._ridge = known = Ridge(ensemble, built, points, reg)
-        return known
 
     def encoders_of(self, connection: nengo.Connection) -> Array:
         """Current per unit of each dimension that a connection writes."""

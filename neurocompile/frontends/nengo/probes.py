@@ -19,7 +19,7 @@ from neurocompile.ir.nodes import Probe
 from neurocompile.ir.values import Origin
 from neurocompile.maths.arrays import Array, diagonal, identity
 
-SELDOM = 10  # steps between samples
+SELDOM = 10  # Weights that are sampled this many steps apart are looked up, and not recorded.
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array
 
 RANGE = "neurocompile_range"
-BUSY_RATE = 250.0  # Hz
+BUSY_RATE = 250.0  # Hz: the mean rate that bounds what weights on neurons give
 
 
 def set_range(member: nengo.Node | nengo.Connection, range: Any) -> None:
@@ -59,6 +59,7 @@ class Ranges:
         return as_range(self._parameters.origins[member], getattr(member, RANGE, None), size)
 
     def _peak(self, node: nengo.Node) -> Array:
+        """For each entry, the most that any connection from it has room for."""
         if node not in self._peaks:
             self._peaks[node] = peak = np.ones(node.size_out)
             for connection in self._leaving[node]:
@@ -67,6 +68,7 @@ class Ranges:
         return self._peaks[node]
 
     def _room(self, connection: nengo.Connection) -> float:
+        """The value at its start that fills what it leads to."""
         transform = self._parameters.solutions[connection].transform
         # A weak input, such as an integrator's, is seldom meant to fill its ensemble.
         gain = np.abs(transform).max(initial=1) if isinstance(transform, np.ndarray) else 1.0
