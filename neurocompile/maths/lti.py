@@ -60,17 +60,20 @@ def impulse_areas(A: Array, B: Array) -> Array | None:
         return None
     spans_per_size = 32
     span, elapsed, response = 0.1 / np.abs(poles).max(), 0.0, B
+    advance, integrate = hold(A, np.eye(len(A)), span)
     areas: list[Array] = []
     # Repeated poles outlast their time constant, by about one for each repeat.
     while (alive := poles[-poles.real * elapsed < 9 + 2 * np.sqrt(len(A))]).size:
         if len(areas) > MOST_RESPONSE_SAMPLES:
             return None
-        advance, integrate = hold(A, np.eye(len(A)), span)
         for _ in range(spans_per_size):
             areas.append(integrate @ response)
             response = advance @ response
         elapsed += spans_per_size * span
-        span = min(2 * span, 0.4 / np.abs(alive).max())
+        if 2 * span <= (longest := 0.4 / np.abs(alive).max()):
+            span, advance, integrate = 2 * span, advance @ advance, integrate + advance @ integrate
+        elif span != longest:
+            span, (advance, integrate) = longest, hold(A, np.eye(len(A)), longest)
     return np.stack(areas, axis=1)
 
 
