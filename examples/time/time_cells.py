@@ -40,7 +40,8 @@ def build(kind: str = "hand-specified", neurons: int = 200, seed: int = 0) -> nc
     A, B = (legendre_delay if kind == "legendre" else fourier_delay)(order=7, window=5.0)
     tuning = {
         "max_rates": (50, 100),
-        "intercepts": (-1, 0.9),
+        # Steeper Fourier cells would pass 1,000 Hz, and on Loihi fire once a step at most.
+        "intercepts": (-1, 0.4 if kind == "fourier" else 0.9),
         "encoders": rng.normal(size=(neurons, 7)),
     }
     cells = model.population("cells", neurons, 7, neuron="relu", radius=1, **tuning)
