@@ -8,13 +8,13 @@ On Loihi the compiler chooses the oscillators' rates, and errors may be 1.5 time
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from importlib import import_module
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import neurocompile as nc
+from benchmarks.scripts import script_of
 from benchmarks.tables import Row, Table, print_tables
 
 FIRST_SEED = 1001
@@ -23,12 +23,7 @@ SHARES = (0.1, 0.25, 0.9)
 REGRET_GOALS = {"Branin-Hoo": 4.1, "Goldstein-Price": 0.04, "Himmelblau": 0.21}
 RUNS_A_SEED = 10  # where runs are quick, and differ much
 
-
-def example(name: str) -> Any:
-    folder = str(Path(__file__).parents[1] / "examples" / "space")
-    if folder not in sys.path:
-        sys.path.insert(0, folder)
-    return import_module(name)
+example = partial(script_of, "space")
 
 
 def row(label: str, values: Sequence[float], goal: str = "", is_met: Any = None) -> Row:

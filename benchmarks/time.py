@@ -12,17 +12,15 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import neurocompile as nc
+from benchmarks.scripts import script_of
 from benchmarks.tables import Row, Table, print_tables
 
-EXAMPLES = Path(__file__).parents[1] / "examples" / "time"
 SEEDS = (101, 102, 103)  # none of which the examples were developed on
 LOIHI_SLACK = 1.5
 STATE_GOALS = {"alpha synapses": 0.12, "mixed time constants": 0.13, "adaptive LIF": 0.18}
@@ -33,12 +31,7 @@ SPEED_GOAL, SHORT_RUN = 5, 20.0
 
 Rows = Iterator[Row]
 
-
-def example(name: str) -> ModuleType:
-    """The examples are scripts, which import what they share from their own folder."""
-    if str(EXAMPLES) not in sys.path:
-        sys.path.append(str(EXAMPLES))
-    return import_module(name)
+example = partial(script_of, "time")
 
 
 def judged(label: str, found: Sequence[float], goal: float | None, above: bool = False) -> Row:

@@ -1,6 +1,6 @@
 """An actor-critic agent learns MiniGrid-Empty-8x8 from sparse and from dense populations.
 
-pip install ".[agent]"
+pip install "neurocompile[agent]"
 python examples/space/minigrid_agent.py [TARGET] [--sparsity 0.1 0.9]
 """
 

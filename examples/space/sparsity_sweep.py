@@ -1,6 +1,6 @@
 """How well the MiniGrid agent learns, by the share of its neurons that a state makes active.
 
-pip install ".[agent,cluster]"
+pip install "neurocompile[agent,cluster]"
 neurocompile sweep examples/space/sparsity_sweep.py -o out.sparsity --seeds 10 \
     -p sparsity=0.01,0.1,0.25,0.5,0.75,0.9,0.99 -p neurons=100,1000
 

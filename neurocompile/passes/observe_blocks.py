@@ -3,7 +3,8 @@
 The worst case of such a block is far beyond what most signals do, and an integrator has none. The
 range counts as declared, so a run with other data that leaves it ends with an error.
 
-A brief input is as far from that worst case. Temporal encoders that get one are trained on it.
+A brief pulse also stays far inside the worst case, so temporal encoders that get one are trained
+on repeats of it.
 """
 
 from dataclasses import replace

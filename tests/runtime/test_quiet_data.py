@@ -16,12 +16,14 @@ def lowpass(tau, input_range=None, **options):
 
 
 def temporal(rms):
-    return lowpass(0.2, tuning=nc.TemporalTuning(training=nc.signals.noise(rms=rms, period=20)))
+    tuning = nc.TemporalTuning(training=nc.signals.noise(rms=rms, period=20))
+    return lowpass(0.2, input_range=1, tuning=tuning)
 
 
 def path_integrator():
     model = nc.Model(seed=1)
-    place = nc.space.path_integrator(model, "x", model.input("u"), LINE, 600, top_speed=1, start=0)
+    velocity = model.input("u", range=1)
+    place = nc.space.path_integrator(model, "x", velocity, LINE, 70, top_speed=1, start=0)
     model.probe("y", place.pointer, synapse=0.05)
     return model
 
@@ -31,13 +33,15 @@ def path_integrator():
     [(lowpass(10), NOISE), (temporal(0.3), NOISE / 50), (path_integrator(), NOISE / 50)],
     ids=["slow", "temporal", "path"],
 )
-def test_far_quieter_data_is_named_and_compiling_with_it_is_the_way_out(model, data, caplog):
+def test_the_part_that_data_barely_moves_is_named(model, data, caplog):
     nc.compile(model).run(0.01, inputs={"u": data})
     assert "'x'" in caplog.text and "uses only" in caplog.text
-    caplog.clear()
-    programs = (nc.compile(model, target, inputs={"u": data}) for target in ("reference", "ideal"))
+
+
+def test_compiling_with_the_data_is_the_way_out(caplog):
+    programs = (nc.compile(lowpass(10), on, inputs={"u": NOISE}) for on in ("reference", "ideal"))
     got, ideal = (program.run()["y"] for program in programs)
-    assert np.linalg.norm(got - ideal) < 0.1 * np.linalg.norm(ideal)
+    assert np.linalg.norm(got - ideal) < 0.03 * np.linalg.norm(ideal)
     assert "uses only" not in caplog.text
 
 

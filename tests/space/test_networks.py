@@ -87,11 +87,16 @@ def test_the_ideal_path_integrator_gives_the_present_pointer():
 
 
 def test_too_high_a_top_speed_gives_way_to_the_range_of_the_velocity():
-    model = integrating(np.gradient(PATH, 0.001, axis=0) / 4, top_speed=20, neurons=1800)
+    model, line = nc.Model(), nc.SspSpace.of([4.0], (-0.3, 0.3))
+    velocity = model.input("v", 1, nc.signals.sine(1, 0.5))
+    place = nc.space.path_integrator(model, "place", velocity, line, 600, top_speed=50, start=0)
+    model.probe("phasor", place.phasors, synapse=0.05)
     model.probe("turning", "place turning", synapse=0.05)
-    held, ideal = (nc.compile(model, target).run() for target in ("reference", "ideal"))
-    for probe in "out", "turning":
-        assert np.linalg.norm(held[probe] - ideal[probe]) < 0.1 * np.linalg.norm(ideal[probe])
+    held = nc.compile(model).run(2)
+    true = line.phasors((1 - np.cos(2 * np.pi * held.t[:, None])) / (4 * np.pi)).view(float)
+    assert np.abs(held["phasor"] - true)[300:].mean() < 0.05
+    # The population's own value is as declared: the speed adds next to nothing to it.
+    assert np.abs(held["turning"].mean(axis=1)).max() < 0.04
 
 
 def test_too_high_a_speed_ends_the_run_even_after_saving(tmp_path):

@@ -60,10 +60,8 @@ class ActorCritic:
             spikes = any(group.neuron.spiking for group in stepper.circuit.all(NeuronGroup))
             hold = max(round(SPIKING_HOLD / stepper.dt), 1) if spikes else 1
         self._stepper, self._rng = stepper, checks.generator(seed)
-        self._hold, self._discount = (
-            checks.whole("hold", hold),
-            checks.not_negative("discount", discount),
-        )
+        self._hold = checks.whole("hold", hold)
+        self._discount = checks.not_negative("discount", discount)
         self._critic_rate = checks.not_negative("critic_rate", critic_rate)
         self._actor_rate = checks.not_negative("actor_rate", actor_rate)
         self._optimism = checks.finite("optimism", optimism).item()

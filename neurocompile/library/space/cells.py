@@ -35,7 +35,7 @@ def place_cells(
     model: Model, name: str, pointer: Port, space: SspSpace, neurons: int, **tuning: Any
 ) -> Cells:
     """Each fires round one point of the domain."""
-    _, rng = begun(model, "place cells", name, pointer, space, neurons)
+    _, rng = checked_start(model, "place cells", name, pointer, space, neurons)
     centres = scattered(space, neurons, rng)
     return Cells(tuned(model, name, pointer, space.encode(centres), 1.0, tuning), centres)
 
@@ -44,7 +44,7 @@ def grid_cells(
     model: Model, name: str, pointer: Port, space: SspSpace, neurons: int, **tuning: Any
 ) -> Cells:
     """Each sees one module of a hexagonal space, in turn, and so fires on a lattice."""
-    origin, rng = begun(model, "grid cells", name, pointer, space, neurons)
+    origin, rng = checked_start(model, "grid cells", name, pointer, space, neurons)
     rows, corners = space.frequencies, space.dimensions + 1
     is_hexagonal = not len(rows) % corners and np.allclose(
         rows.reshape(-1, corners, space.dimensions).sum(axis=1) / np.abs(rows).max(), 0
@@ -101,7 +101,7 @@ def vector_cells(
     tuning: dict[str, Any],
 ) -> Cells:
     """<phi(v), things (*) inv(phi(x))> is linear in phi(x), so the binding folds into encoders."""
-    origin, rng = begun(model, kind, name, pointer, space, neurons)
+    origin, rng = checked_start(model, kind, name, pointer, space, neurons)
     require_positive(origin, "reach", reach)
     places = space.as_points(points).reshape(-1, space.dimensions)
     require(len(places), origin, "it is given no points", "Give at least one")
@@ -122,9 +122,10 @@ def vector_cells(
     return Cells(tuned(model, name, pointer, encoders, peak, tuning), vectors)
 
 
-def begun(
+def checked_start(
     model: Model, kind: str, name: str, pointer: Port, space: SspSpace, neurons: int
 ) -> tuple[Origin, np.random.Generator]:
+    """Checks what all cells take. Gives their origin, and the source of their random fields."""
     origin = origin_of(kind, name, space)
     require_carries(model, origin, "pointer", pointer, space.size)
     require_count(origin, "neurons", neurons)

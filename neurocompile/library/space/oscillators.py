@@ -26,7 +26,8 @@ FEWEST_REMEMBERING, FEWEST_INTEGRATING = 40, 70
 HOLDING_ANGLES, TURNING_ANGLES = np.pi * np.arange(3) / 3, np.pi * np.arange(4) / 2
 TURNING_SHARE = 0.4  # of the neurons
 SWING = 0.6  # what the top speed adds to the value of turning neurons
-# An oscillator lives at the rim of its values, where a closer range would fit it worst.
+# An oscillator stays on its unit circle, and neurons fit worst at the ends of their range. So
+# that range is this many times wider.
 ROOM = 1.6
 HEADROOM = 1.5  # times the top speed
 PULL = 1.0  # a second, towards the unit circle
@@ -61,7 +62,7 @@ def path_integrator(
 
     Each component z obeys dz/dt = i <frequency, velocity> z + (1 - |z|^2) z. Its neurons form
     groups that each see z along one direction, and feed back only along or across it. An error of
-    decoding can then dent the circle but not push z round it, which is what would add up to drift.
+    decoding then changes the length of z far more than its phase, where it would add up to drift.
     `tuning` takes `neuron`, `max_rates` and `intercepts`, as for a population.
     """
     origin = origin_of("path integrator", name, space)
@@ -73,6 +74,7 @@ def path_integrator(
     require(len(first) == 2 * count, origin, "its start is several points", "Give one")
 
     phasors = model.sum(f"{name} phasors", 2 * count)
+    # A brief pulse puts each oscillator at its start.
     kick = KICK_STEPS * model.dt
     pulse = model.input(f"{name} start", 2 * count, signals.pulse(first, kick), range=1)
 
@@ -169,10 +171,8 @@ def trajectory_memory(
         placed += len(bank)
         own = model.population(f"{name} {index}", size, 2 * len(bank), radius=radius, **tuning)
         motion = np.kron(np.diag(speeds[bank]), QUARTER_TURN) - decay * np.eye(2 * len(bank))
-        ahead, parts = (
-            np.eye(2 * len(bank)) + synapse * motion,
-            (2 * bank[:, None] + [0, 1]).ravel(),
-        )
+        ahead = np.eye(2 * len(bank)) + synapse * motion
+        parts = (2 * bank[:, None] + [0, 1]).ravel()
         model.connect(here.phasors[parts], own, transform=synapse, synapse=synapse)
         model.connect(own, own, transform=ahead, synapse=synapse)
         model.connect(own, phasors[parts], transform=ahead, synapse=None)

@@ -18,7 +18,8 @@ def density_neurons(
 ) -> Port:
     """A neuron for each point, firing at `rate` Hz times the density there.
 
-    `vector` carries a `Density.vector`, which may change during a run.
+    `vector` carries a `Density.vector`, which may change during a run. A density is per unit of
+    its domain, so a narrow domain needs a lower `rate`.
     """
     origin = origin_of("density neurons", name, space)
     encoders = space.encode(points).reshape(-1, space.size)

@@ -65,10 +65,8 @@ class Optimiser:
         self._initial = checks.whole("initial", initial, least=2)
         self._rng = checks.generator(seed)
         self._sobol = scipy.stats.qmc.Sobol(dimensions, seed=self._rng)
-        self._candidates = self._spread(
-            scipy.stats.qmc.Sobol(dimensions, seed=self._rng), CANDIDATES
-        )
-        self._candidates += (1 - INNER_SHARE) * (self.space.domain.mean(axis=1) - self._candidates)
+        spread = self._spread(scipy.stats.qmc.Sobol(dimensions, seed=self._rng), CANDIDATES)
+        self._candidates = spread + (1 - INNER_SHARE) * (self.space.domain.mean(axis=1) - spread)
         self._pointers = self.space.encode(self._candidates)
         self._variances, self._gamma = np.ones(CANDIDATES), 0.0
         # The first samples wait here, until they show how large the values are.
@@ -90,11 +88,10 @@ class Optimiser:
             means, variances = self._regression.belief(self.space.encode(points))
             doubts = np.minimum(np.sqrt(variances), 0 if self._noise else NEARBY_DOUBT)
             worth = self._worth(means, variances) + self._exploration * doubts
-            starts = points[[worth.argmax()]]
-            if not self._noise and np.array_equal(starts[0], self.best.point):
-                # Its value is known, so to try it again would teach nothing.
+            if not self._noise:
+                # The best point's value is known, so to try it again would teach nothing.
                 worth[(points == self.best.point).all(axis=1)] = -np.inf
-                starts = points[[worth.argmax()]]
+            starts = points[[worth.argmax()]]
         return starts[0]
 
     def tell(self, point: ArrayLike, value: float) -> None:

@@ -24,8 +24,7 @@ def outline(space: SspSpace, points: Array, margin: float, elsewhere: float) -> 
     wider = SspSpace(space.frequencies, space.domain + np.array([-margin, margin]), space.size)
     widths = 1 / np.sqrt(np.mean(space.frequencies**2, axis=0))
     counts = lattice_shape(1 + PLACES_PER_WIDTH * np.diff(wider.domain)[:, 0] / widths)
-    axes = [np.linspace(*ends, count) for ends, count in zip(wider.domain, counts, strict=True)]
-    places = grid_of(axes).reshape(-1, space.dimensions)
+    places = grid_of(list(map(np.linspace, *wider.domain.T, counts))).reshape(-1, space.dimensions)
     places = places[KDTree(points / widths).query(places / widths)[0] > NEAR]
 
     rows, least = wider.encode(points), np.ones(len(points))

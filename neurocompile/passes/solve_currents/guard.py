@@ -22,7 +22,7 @@ ALARM = (
 
 
 def without_guard(graph: Graph, name: str) -> Graph:
-    """What saturates neurons with temporal encoders is their current, and not a state's range."""
+    """Without the guard on the state's range: what saturates temporal encoders is a current."""
     population = graph[name]
     assert isinstance(population, Population) and population.dynamics is not None
     names = {node.name for node in graph.nodes} - {inner_name(name, "guard")}
@@ -37,7 +37,8 @@ def guard_of(
     encoders, name = group.clusters[0].encoders[watched], inner_name(group.name, "guard")
     currents = x @ encoders.T
     low, high = currents.min(axis=0), currents.max(axis=0)
-    # Training on one side of zero says nothing of the other. The gain is the current at the radius.
+    # Limits grow about the middle of training, since one side of zero says nothing of the other.
+    # They reach at least to the radius, where a neuron's current is its gain.
     middle = (low + high) / 2
     reach = OVERDRIVE * np.maximum(high - middle, group.gain[watched] - np.abs(middle))
     limits = Box(
