@@ -37,6 +37,8 @@ def with_fitted(graph: Graph, node: Ranged) -> Graph:
     ordinary = whole = arriving_range(feeding, node)
     if cleaned := [clean for each in feeding.all(Input) if (clean := without_glitches(each))]:
         ordinary = arriving_range(feeding.with_changed(cleaned), node)
+        # Beside a vast glitch, the other end of the whole range is lost in rounding.
+        whole = Box(np.minimum(whole.low, ordinary.low), np.maximum(whole.high, ordinary.high))
     seen = Seen(*((box.low.item(), box.high.item()) for box in (whole, ordinary)))
     with np.errstate(over="ignore"):  # A glitch may be the largest float.
         fitted = replace(node, is_open=False, limits=limits_of(whole)).fitted(seen)

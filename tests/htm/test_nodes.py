@@ -147,6 +147,7 @@ def test_an_inferred_range_is_guarded_and_a_declared_one_clips():
     [
         ([10, 20, 30], [-9999], (5, 30)),
         ([10, 20, 30], [-9999, 999, 65535], (5, 35)),
+        ([-30, -20, -10], [3.4e38], (-30, -5)),
         ([0] * 40 + [1], [-9999], (-0.25, 1)),  # The rare flag is no glitch.
         ([10, 20, 30], [80], (10, 80)),  # It does no harm.
         ([5], [1000], (5, 1000)),  # There is nothing else to tell apart.
