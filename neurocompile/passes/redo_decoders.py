@@ -34,23 +34,20 @@ def redo_decoders(graph: Graph, context: Context) -> Graph:
             redone |= own
             notes.append(Note(population.origin, "its decoders are refitted to the target's rates"))
     edges = [redone.get(edge, edge) for edge in graph.edges]
-    return (
-        graph.with_changed(tamed).with_parts(edges=edges, notes=notes) if redone or tamed else graph
-    )
+    if not (redone or tamed):
+        return graph
+    return graph.with_changed(tamed).with_parts(edges=edges, notes=notes)
 
 
 def with_held_gains(population: Population, built: Built, context: Context) -> list[Population]:
     """Where the target cuts the steepest gains, the biases follow, so that the intercepts stay."""
-    wanted, held = (
-        np.linalg.norm(e, axis=1) for e in (built.encoders, context.traits.quantise(built.encoders))
-    )
+    wanted = np.linalg.norm(built.encoders, axis=1)
+    held = np.linalg.norm(context.traits.quantise(built.encoders), axis=1)
     is_cut = (wanted > np.median(wanted)) & (held < ROUNDED * wanted)
     if not is_cut.any():
         return []
-    share, threshold = (
-        np.divide(held, wanted, np.ones_like(held), where=is_cut),
-        population.tuning.neuron.threshold,
-    )
+    share = np.divide(held, wanted, np.ones_like(held), where=is_cut)
+    threshold = population.tuning.neuron.threshold
     bias = threshold + share * (built.bias - threshold)
     cut = replace(
         built, encoders=share[:, None] * built.encoders, gain=share * built.gain, bias=bias

@@ -38,8 +38,8 @@ class LoihiDevice:
         self._floors = FloorWatch(image.decoding.floors)
         self._teacher = Teacher(image.lessons, image.board)
         self._learned = {f"{lesson.group}.weights": lesson.group for lesson in image.lessons}
-        self._read = {code.input for code in image.codes}
-        self._read |= {name for each in image.lessons for name in (each.error, each.gate) if name}
+        self._inputs = {code.input for code in image.codes}
+        self._inputs |= {name for each in image.lessons for name in (each.error, each.gate) if name}
         self._last_start = max((start.ticks for start in image.starts), default=0)
         self._begin()
 
@@ -56,6 +56,7 @@ class LoihiDevice:
             self._wake()
 
     def _wake(self) -> None:
+        """Give their first state to the groups whose rest ends now."""
         if due := [start for start in self.image.starts if start.ticks == self.engine.ticks]:
             places = np.concatenate([self.image.board.compartments(start.group) for start in due])
             self.engine.write("u", places, np.concatenate([start.u for start in due]))
@@ -69,7 +70,7 @@ class LoihiDevice:
             is_waking = self.engine.ticks < self._last_start
             stride = 1 if is_waking or decoding.from_weights else self._stride
             piece = slice(first, first := min(first + stride, steps))
-            self._run({name: inputs[name][piece] for name in self._read}, outputs[piece])
+            self._run({name: inputs[name][piece] for name in self._inputs}, outputs[piece])
             if is_waking:
                 self._wake()
         return {name: outputs[:, columns] for name, columns in self._columns.items()}
@@ -108,18 +109,15 @@ class LoihiDevice:
             self.engine.write_weights(*self._links[name], values)
             return
         field, compartments, unit = self._locate(name)
-        self.engine.write(
-            field, compartments, (as_bias if field == "bias" else np.round)(values * unit)
-        )
+        rounded = as_bias if field == "bias" else np.round
+        self.engine.write(field, compartments, rounded(values * unit))
 
     def _locate(self, name: str) -> tuple[str, NDArray[Any], Array | float]:
         group, _, field = name.rpartition(".")
         scale, compartments = self.image.scales[group], self.image.board.compartments(group)
-        return (
-            ("bias", compartments, scale.in_bias)
-            if field == "bias"
-            else ("v", compartments, scale.vth)
-        )
+        if field == "bias":
+            return "bias", compartments, scale.in_bias
+        return "v", compartments, scale.vth
 
     @property
     def _host_state(self) -> State:

@@ -1,4 +1,8 @@
-"""Chooses how the host is to code each input as spikes: how many digits, and what one is worth."""
+"""Chooses how the host is to code each input as spikes.
+
+A value is sent as a count of spikes of one worth. Where that is too coarse it takes two digits: a
+count for its whole part, and a count of finer spikes for the rest.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -32,7 +36,10 @@ class Inputs:
         self._made: Counter[str] = Counter()
 
     def streams(self, edge: Edge, weights: csr_array, coarsest: float) -> Iterator[Stream]:
-        """For an edge whose value is to pass `weights`. `coarsest` is set if those feed a relay."""
+        """One for each digit, for an edge whose value is to pass `weights`.
+
+        If those feed a relay, `coarsest` is the largest weight that a spike should have there.
+        """
         used, digits = used_rows(weights), {WHOLE: 1}
         least = source_peak(self.circuit, edge)[used] / USABLE_LEVELS
         is_trained = isinstance(self._target(edge).neuron, Discrete)
@@ -56,12 +63,15 @@ class Inputs:
         self._made[edge.source] += 1
         name = inner_name(edge.source, f"code{self._made[edge.source]}")
         part, levels = self.circuit[edge.source].origin.part, level_of(self.circuit, edge)[entries]
-        manner = host_delay(edge), self._saturates(edge), digit
+        delay, clips = host_delay(edge), self._saturates(edge)
         self.sources.append(SpikeSource(name, part, 2 * LEVELS * len(entries)))
-        self.codes.append(Code(name, edge.source, part, entries, scales, levels, *manner))
+        self.codes.append(
+            Code(name, edge.source, part, entries, scales, levels, delay, clips, digit)
+        )
         return name
 
     def is_strong(self, edge: Edge) -> bool:
+        """Whether its range is far wider than that of the neurons which it feeds."""
         usual = STRONG_INPUT * self._target(edge).domain.scale
         return bool(np.any(edge_peak(self.circuit, edge) > usual))
 
@@ -103,7 +113,7 @@ def even_worth(least: Array, weights: csr_array) -> Array:
 
 
 def worth_of_counts(least: Array) -> Array:
-    """For a coarse digit. What may well be a spike of the model's is one spike."""
+    """For a coarse digit: 1 where that is not too coarse, so that spikes stay spikes."""
     worth = power_of_two(least)
     return np.where((worth < 1) & (LEVELS * worth >= 1), 1.0, worth)
 

@@ -56,6 +56,7 @@ def can_hold(graph: Graph, node: Plastic) -> bool:
 
 
 def picks_spikes(edge: Edge) -> bool:
+    """Whether it passes some neurons' spikes on, each once and all alike."""
     matrix = edge.transform
     is_one_each = np.all(np.diff(matrix.indptr) == 1) and len(set(matrix.indices)) == matrix.nnz
     is_plain = edge.source_port == SPIKES and not (edge.delay or edge.function)
@@ -87,10 +88,7 @@ class Learner:
         activity = activity_of(circuit, spikes)
         first = np.zeros((1, 1)) if node.weights is None else node.weights
         given = np.abs((first * spikes.transform.data).T / reach[None]).max()
-        largest = max(WEIGHT_ROOM / activity, 2 * given)  # in units of the reach
-        wanted = np.clip(2 * LARGEST_WEIGHT / largest, LEAST_QUANTUM, MOST_QUANTUM)
-        coarseness = max(2 ** (int(wanted).bit_length() - 6), 2 * LEAST_STEP)
-        quantum = int(wanted) // coarseness * coarseness
+        quantum = quantum_for(max(WEIGHT_ROOM / activity, 2 * given))
         # Weights wind up for ever while their target saturates, and then only a leak bounds u.
         leak = 2 * LARGEST_WEIGHT * activity / limits.U_LIMIT * winds_up(circuit, node)
         decay_u = int(min(leak * limits.DECAY_UNIT, MOST_LEAK))
@@ -150,6 +148,14 @@ class Learner:
         return Projection(
             self.spikes.source, node.name, rows, full, limits.MIN_EXPONENT, True, learning=self.rule
         )
+
+
+def quantum_for(largest: float) -> int:
+    """A spike's worth of u at which the largest weight fits. That is in units of the reach."""
+    wanted = int(np.clip(2 * LARGEST_WEIGHT / largest, LEAST_QUANTUM, MOST_QUANTUM))
+    # It is itself a weight, since each compartment takes its own spikes back.
+    step = max(2 ** (wanted.bit_length() - 6), 2 * LEAST_STEP)
+    return wanted // step * step
 
 
 def activity_of(circuit: Graph, spikes: Edge) -> float:

@@ -1,8 +1,8 @@
 """From a circuit of neuron groups to an integer network.
 
-The steps that an edge takes decide its route. With the fewest that are possible, spikes go straight
-to the neurons. With one more they pass a relay, and each further one is a row of repeaters;
-but the host delays its own spikes.
+The passes have given each edge its steps, and those decide its route. A spike takes one step to go
+straight to the neurons, and any further steps are spare. The first spare step is spent in a relay,
+and each other in a row of repeaters. The host needs no repeaters, as it can send its spikes late.
 """
 
 from collections import defaultdict
@@ -142,7 +142,7 @@ class Lowering:
         self._project(stream.name, group.name, stream.rows, [word])
 
     def _inject(self, group: NeuronGroup, edge: Edge, spare: int) -> None:
-        """An edge straight onto neurons. Its relay, if it has one, carries the source's values."""
+        """An edge that gives currents. Its relay, if it has one, comes before its transform."""
         to_q = self.scales[group.name].in_q * identity(group.neurons)
         if not spare:
             self._connect([edge], group.name, to_q, group)
@@ -163,6 +163,7 @@ class Lowering:
     def _smooth_into(self, group: NeuronGroup, edge: Edge, spare: int, own: Lowpass | None) -> None:
         """Spikes through another filter than the neurons' own.
 
+        A share of them goes straight there, and the rest through a smoother, since
         1 / (1 + tau s) = (share + (1 - share) / (1 + tau s)) / (1 + own s)
         """
         source, dt, scale = self.circuit[edge.source], self.circuit.dt, self.scales[group.name]

@@ -98,7 +98,7 @@ def decay_u_of(synapse: Synapse | None, dt: float) -> int:
 
 
 def decays_for(keeps: tuple[float, ...], whole: int) -> Ints:
-    """`whole` is what a decay of 0 keeps, in 4096ths."""
+    """The decays that keep these shares in each step. A decay of 0 keeps `whole` 4096ths."""
     return np.clip(whole - np.round(DECAY_UNIT * np.array(keeps)), 0, MAX_DECAY).astype(np.int32)
 
 

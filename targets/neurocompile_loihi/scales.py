@@ -33,6 +33,8 @@ LEAKY_MEMORY = 100  # steps
 
 @dataclass(frozen=True)
 class Scale:
+    """A group's compartments, and what one unit of its neurons' current is in their integers."""
+
     membrane: Membrane
     decay_u: Ints | int
     vth: int
@@ -77,9 +79,8 @@ class Scale:
                     "Connect to it with synapse=None."
                 )
             scale = cls(membrane, decays_for(neuron.current_keep, MAX_DECAY), 0, accumulates=True)
-        needs = (worst_needs if isinstance(neuron, Discrete) else tuned_needs)(
-            circuit, group, scale
-        )
+        needs_of = worst_needs if isinstance(neuron, Discrete) else tuned_needs
+        needs = needs_of(circuit, group, scale)
         in_u = min(limit / max(need.max(), 1e-9) for limit, need in needs.items())
         vth, vmin = common_threshold(in_u / membrane.intake), 0
         if isinstance(neuron, Discrete):

@@ -1,5 +1,6 @@
 """The host's side of learning on the cores: it codes errors, and reads and writes the weights."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -70,9 +71,7 @@ class Teacher:
                 wanted[:, first : first + len(lesson.gains)] = inputs[lesson.error] * gains
         errors = np.zeros((steps, len(self._dimensions)), np.int8)
         if (culprit := sum_epochs(wanted, phase, self.owed, self._dimensions, errors)) >= 0:
-            lesson = list(self.lessons.values())[
-                np.searchsorted(self._starts, culprit, "right") - 1
-            ]
+            lesson = list(self.lessons.values())[bisect_right(self._starts, culprit) - 1]
             raise InputError(f"{lesson.part} got an error that is not finite.\nUse finite numbers.")
         return errors
 

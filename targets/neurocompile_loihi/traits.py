@@ -49,9 +49,8 @@ class LoihiTraits(Traits):
             )
 
     def check_neuron(self, origin: Origin, neuron: Neuron, dt: float) -> None:
-        if not isinstance(neuron, LIF | AdaptiveLIF | ReLU | Discrete) and neuron != Regular(
-            ReLU(False)
-        ):
+        is_rectifier = isinstance(neuron, ReLU) or neuron == Regular(ReLU(spiking=False))
+        if not (is_rectifier or isinstance(neuron, LIF | AdaptiveLIF | Discrete)):
             raise TargetError(
                 f"{origin}: Loihi's compartments cannot act as {neuron}.\n"
                 "Use LIF, adaptive LIF or rectified linear neurons."

@@ -27,7 +27,10 @@ USUAL_POINTS = 1000
 PART_SIZE = 2400  # More neurons are corrected in parts and averaged, so that time stays linear.
 
 # In radii: the drive from which a population counts as overdriven, and where its fit goes on
-OVERDRIVEN, JUST_PAST, FAR = 2.0, 1.1, np.geomspace(1.3, 30, 32)
+OVERDRIVEN, JUST_PAST = 2.0, 1.1
+BEYOND = 1.5  # times the drive: where that fit ends
+# So many points lie in each direction. Together they count for this share of the usual ones.
+FAR_POINTS, FAR_SHARE = 32, 0.4
 # A function is level if it changes by less than this share of its span from 1 to JUST_PAST radii.
 LEVEL = 0.005
 MOST_DIRECTIONS, COUNTED_STEPS = 16, 200
@@ -51,8 +54,9 @@ def refine_decoders(
         return group
     fit = Fit(group, graph.dt, context)
     try:
-        if group.domain.drive is not None and max(group.domain.drive / fit.scale) > OVERDRIVEN:
-            hold_past_radius(fit, fitted)
+        drive = 0 if group.domain.drive is None else max(group.domain.drive / fit.scale)
+        if drive > OVERDRIVEN:
+            hold_past_radius(fit, fitted, BEYOND * drive)
         if loop := OwnLoop.of(fit, graph):
             follow_attractor(loop, fitted)
     except ModelError:
@@ -105,12 +109,12 @@ class Fit:
         self.cluster = replace(self.cluster, decoders=self.cluster.decoders - change)
 
 
-def hold_past_radius(fit: Fit, fitted: Mapping[Edge, Indices]) -> None:
+def hold_past_radius(fit: Fit, fitted: Mapping[Edge, Indices], end: float) -> None:
     """A function that has levelled off stays level. One that given decoders define follows them."""
     dimensions = fit.group.dimensions
     half = unit_vectors(np.random.default_rng(0), min(dimensions**3, MOST_DIRECTIONS), dimensions)
     rim = np.vstack([half, -half])
-    far = np.vstack([radii * rim for radii in FAR])
+    far = np.vstack([radii * rim for radii in np.geomspace(JUST_PAST, end, FAR_POINTS)])
     wanted = np.full((len(far), len(fit.group.offset)), np.nan)  # NaN where anything will do
     for edge, outputs in fitted.items():
         assert edge.function is not None
@@ -119,13 +123,12 @@ def hold_past_radius(fit: Fit, fitted: Mapping[Edge, Indices]) -> None:
             continue
         past, span = fit.function(edge, JUST_PAST * rim), 2 * edge.function.known_range.half_width
         is_level = np.abs(past - fit.function(edge, rim)) <= LEVEL * span
-        wanted[:, outputs] = np.tile(np.where(is_level, past, np.nan), (len(FAR), 1))
+        wanted[:, outputs] = np.tile(np.where(is_level, past, np.nan), (FAR_POINTS, 1))
     if np.isnan(wanted).all():
         return
     activities = fit.counted_activities(np.repeat(far[:, None], COUNTED_STEPS, axis=1))
     errors = np.nan_to_num(fit.decoded(activities) - wanted)
-    # The far points together count as much as the usual ones.
-    weight = np.sqrt(USUAL_POINTS / len(far))
+    weight = np.sqrt(FAR_SHARE * USUAL_POINTS / len(far))
     fit.correct(weight * activities, weight * errors, usual_weight=1.0)
 
 
