@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurocompile.errors import InputError
+from neurocompile.ir.anomaly import Stream
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.sizes import count_of, require_numbers
 from neurocompile.maths.arrays import Array, as_real
@@ -39,6 +40,8 @@ def checked_rows(node: Input, data: Any) -> Array:
             f"{node.origin}: its data are not real numbers ({error}).\n"
             "Give an array, a file, a function of time or one of nc.signals."
         ) from error
+    if isinstance(node, Stream) and not is_constant(node, rows):
+        rows = with_stamps(rows)
     if is_constant(node, rows):
         require_numbers(node.origin, "its constant", node.size, each=24, kind=InputError)
         rows = np.full((1, node.size), rows.ravel())

@@ -9,6 +9,7 @@ from neurocompile.ir.signals import Signal, Table
 from neurocompile.ir.values import Box
 
 FAINT = 0.05
+FEWEST_ROWS = 100  # Fewer may be just the start of a signal.
 
 
 def share_used(seen: Box, room: Box) -> float:
@@ -26,7 +27,7 @@ def warn_of_faint_tables(graph: Graph, circuit: Graph, signals: Mapping[str, Sig
         # Only an input whose range neurons were tuned to has limits.
         if is_new and isinstance(signal, Table) and node.limits and node.range:
             used = share_used(signal.extent(circuit.dt, node.size), node.range)
-            if 0 < used < FAINT:
+            if 0 < used < FAINT and len(signal.values) >= FEWEST_ROWS:
                 logging.getLogger("neurocompile").warning(
                     f"{node.origin}: its data use only {used:.1%} of the range {node.range} that "
                     "was assumed, so the result will be noisy.\n"

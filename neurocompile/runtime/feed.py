@@ -99,16 +99,18 @@ class Feed:
         return as_rows(node, np.repeat(rows, node.size, axis=1) if rows.shape[1] == 1 else rows)
 
     def _within_limits(self, node: Input, first: int, rows: Array) -> Array:
-        if node.limits is not None and (place := node.limits.first_outside(rows)):
-            time = (first + place[0] + 1) * self.dt
-            way_out = "Declare a range=(low, high) for it that holds the data"
-            if node.origin.kind == "Input node":  # of a NIR graph, which declares no ranges
-                way_out = f"Compile with the option ranges={{{node.name!r}: (low, high)}}"
-            raise InputError(
-                f"{node.origin} is {rows[place]:.6g} at t = {time:g} s, "
-                f"past the headroom of its range {node.range}.\n{way_out}."
-            )
-        return rows
+        if node.limits is None or not (place := node.limits.first_outside(rows)):
+            return rows
+        (row, column), box = place, node.range or node.limits
+        which = f" in dimension {column}" if node.size > 1 else ""
+        way_out = "Declare a range=(low, high) that holds the data, or compile with inputs=..."
+        if node.origin.kind == "Input node":  # of a NIR graph, which declares no ranges
+            way_out = f"Compile with the option ranges={{{node.name!r}: (low, high)}}"
+        raise InputError(
+            f"{node.origin} is {rows[place]:.6g}{which} at t = {(first + row + 1) * self.dt:g} s, "
+            f"past the headroom of its range ({box.low[column]:.4g}, {box.high[column]:.4g}).\n"
+            f"{way_out}."
+        )
 
 
 def ready_rows(data: Any, steps: int, size: int) -> Array | None:

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from math import ceil, inf
 from pathlib import Path
 from time import perf_counter
 
@@ -20,6 +21,8 @@ from neurocompile.runtime.stepper import Stepper
 
 # A run is cut into pieces of about this many seconds of work, between which it can be stopped.
 PIECE_TIME = 0.1
+# With thousands of probes even the quickest piece is slow, and longer ones spread that cost.
+LONG_PIECE_TIME = 0.3
 CHECKPOINT_EVERY = 60.0  # seconds of work
 MOST_UNSPILLED = 2**22  # bytes
 
@@ -151,14 +154,16 @@ class Running:
         progress: Callable[[int, int], None] | None,
         brake: Brake,
     ) -> None:
-        stepper, length, secured = self._stepper, 4, perf_counter()
+        stepper, length, quickest, secured = self._stepper, 4, inf, perf_counter()
         while stepper.step < self._total and not brake.is_pulled:
             began = perf_counter()
             with brake.piece():
                 piece = stepper.advance(min(length, self._total - stepper.step), signals)
             self._sink.append(piece)
-            pace = PIECE_TIME / (perf_counter() - began)
-            length = max(min(int(length * min(pace, 16)), stepper.longest_piece), 1)
+            took = perf_counter() - began
+            quickest = min(quickest, took)
+            aim = max(PIECE_TIME, min(10 * quickest, LONG_PIECE_TIME))
+            length = min(ceil(length * min(aim / took, 16)), stepper.longest_piece)
             if perf_counter() - secured >= self._keeping.every:
                 self._secure()
                 secured, self._is_worth_keeping = perf_counter(), True

@@ -55,3 +55,8 @@ def test_dates_and_durations_are_seconds_whatever_their_unit(unit):
     dates = seconds.astype("datetime64[s]").astype(f"datetime64[{unit}]")
     for data in (dates, pd.Series(dates), pd.DatetimeIndex(dates), dates - np.datetime64(0, unit)):
         np.testing.assert_array_equal(as_signal(node, data).values[:, 0], seconds)
+
+
+def test_a_stream_takes_values_alone():
+    rows = as_signal(nc.Model().stream("load").node, VALUES).values
+    np.testing.assert_array_equal(rows, np.column_stack([np.full(4, np.nan), VALUES]))

@@ -89,7 +89,7 @@ def test_any_other_table_plays_at_the_rate(read, content):
         ("t;u\n0;1.234\n1;2.500\n", "line 2.*'1.234' may have"),
         ('t,u\n0,"1,234"\n1,7\n', "line 2.*'1,234' may have"),
         ("t,u\n0,1,5\n1,2,5\n", "line 2 has more cells"),
-        ("a,b\n1,2\n", r"2 column\(s\) of numbers \('a', 'b'\), and the input takes 1"),
+        ("a,b\n1,2\n", r"2 columns of numbers \('a', 'b'\), and the input takes 1"),
         ("day,u\n2020-01-01,1\n2020-01-02,2\nSumme,3\n", "line 4.*summary"),
         (",u\n0,1\n1,2\nTotal,3\n", "line 4.*summary"),
         ("t,u\n", "no numbers"),

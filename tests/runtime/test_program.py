@@ -101,7 +101,7 @@ def test_each_run_starts_afresh(target):
 
 
 def test_data_far_inside_an_assumed_range_get_a_warning(caplog):
-    model, faint = nc.Model(), {"u": np.linspace(-0.01, 0.01, 10)}
+    model, faint = nc.Model(), {"u": np.linspace(-0.01, 0.01, 100)}
     model.connect(model.input("u"), model.population("cells", 10))
     model.probe("out", "cells")
     nc.compile(model, inputs=faint).run(inputs=faint)

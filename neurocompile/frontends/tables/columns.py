@@ -110,7 +110,9 @@ def labels_of(header: list[str], body: Sheet) -> list[str]:
 
 def counted(columns: list[int], labels: list[str]) -> str:
     found = ", ".join([labels[column] for column in columns[:8]] + ["..."] * (len(columns) > 8))
-    return f"it has {len(columns)} column(s) of numbers ({found or 'none'})"
+    if not columns:
+        return "it has no column of numbers"
+    return f"it has {len(columns)} column{'s' if len(columns) > 1 else ''} of numbers ({found})"
 
 
 def numeric_columns(header: list[str], body: Sheet, among: Sequence[int]) -> list[int]:

@@ -50,7 +50,7 @@ def stream_of(sheet: Sheet, node: Stream) -> Table:
     if len(columns) != 1:
         raise FileError(
             f"{counted(columns, labels)}, and a stream takes one.\n"
-            "Head the values 'value', or give the stream column= with their header or place."
+            "Choose one with column=, by its header or by its number from 1."
         )
     refuse_doubtful_rows(body, node, has_header=bool(header))
     values = numbers_in(body, columns[0], labels[columns[0]], allow_gaps=True)
