@@ -44,6 +44,7 @@ from neurocompile.ir.temporal import Mixed
 from neurocompile.ir.values import Origin, Uniform
 
 NUMBERS = (float, int, np.floating, np.integer, np.bool_)
+ANNOTATIONS = {"clusters", "domain", "is_learned_from"}
 LONGEST_DELAY, LONGEST_WINDOW = 10**6, 100  # steps
 MOST_PLASTIC_NUMBERS, MOST_PREDICTED_ORDER, MOST_TAPS = 10**9, 40, 5000
 
@@ -58,7 +59,7 @@ def verify(graph: Graph, verified: Graph | None = None) -> None:
     for node in graph.nodes:
         if graph[node.name] is not node:
             require(False, node.origin, "its name is taken", "Give it another")
-        if node not in trusted:
+        if node not in trusted and not is_only_annotated(node, verified):
             verify_node(node)
     same = {node.name for node in graph.nodes if node in trusted or is_same(node, verified)}
     new_edges = [
@@ -73,6 +74,14 @@ def verify(graph: Graph, verified: Graph | None = None) -> None:
         verify_edge(edge, graph[edge.source], graph[edge.target])
     if any(is_instant(graph, edge) for edge in new_edges):
         refuse_instant_loops(graph)
+
+
+def is_only_annotated(node: Node, verified: Graph | None) -> bool:
+    """Whether it is a population that was verified, but for what passes note on it."""
+    if not (isinstance(node, Population) and verified and node.name in verified):
+        return False
+    before = vars(verified[node.name])
+    return all(before.get(name) is own or name in ANNOTATIONS for name, own in vars(node).items())
 
 
 def is_same(node: Node, verified: Graph | None) -> bool:
