@@ -99,8 +99,10 @@ def is_held(node: Node) -> bool:
 def assign_parts(circuit: Graph, traits: Traits | None) -> dict[str, int]:
     groups = {node.name for node in circuit.nodes if is_held(node)}
     fed, feeding = downstream(circuit.links, groups), upstream(circuit.links, groups)
-    if traits and not needs_host([circuit[name] for name in fed], traits):
-        # The host only prepares inputs: the target keeps all that follows its neurons.
+    following = [circuit[name] for name in fed]
+    learns = any(isinstance(node, Plastic) for node in following)
+    if traits and learns and not needs_host(following, traits):
+        # Learning on the host would take every spike, so the target keeps all that follows.
         return {node.name: TARGET if node.name in fed else BEFORE for node in circuit.nodes}
     fed_at_once = downstream(circuit.linked_by(lambda edge: not edge.steps), groups)
     after = fed_at_once | (fed - feeding)
