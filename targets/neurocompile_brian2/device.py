@@ -56,7 +56,7 @@ class Brian2Device:
         row = 1 + self._probed + self._fed
         self._batch = min(MOST_VALUES_A_REQUEST // row + 1, MOST_STEPS_A_REQUEST)
 
-        self._shares = image.shares
+        self._changing = image.changing
         for name, table in image.fixed.items():
             self.process.write(name, table)
         # Rate neurons have no voltage on the device. Theirs stays here, to be read as written.
@@ -75,6 +75,7 @@ class Brian2Device:
         return {name: outputs[:, columns] for name, columns in self._columns.items()}
 
     def _advance(self, rows: Array, outputs: Array) -> None:
+        """The rows go first, and then an answer to each call. The last reply has the probes."""
         steps, sent = len(rows), rows
         for step in range(steps if self._exchanges else 0):
             time = (self._step + step + 1) * self._dt
@@ -115,15 +116,15 @@ class Brian2Device:
 
     def _fetch(self, field: str) -> Array:
         flat = self._written[field].copy()
-        for share in self._shares:
-            if share.field == field:
-                values: Array = np.empty(len(share.places), share.dtype)
-                self.process.read(share.array, values)
-                share.put(values, flat)
+        for array in self._changing:
+            if array.field == field:
+                values: Array = np.empty(len(array.places), array.dtype)
+                self.process.read(array.name, values)
+                array.put(values, flat)
         return flat
 
     def _send(self, field: str, flat: Array) -> None:
         self._written[field] = flat
-        for share in self._shares:
-            if share.field == field:
-                self.process.write(share.array, share.taken_from(flat))
+        for array in self._changing:
+            if array.field == field:
+                self.process.write(array.name, array.taken_from(flat))

@@ -21,7 +21,7 @@ REPLY = struct.Struct("=q")  # the bytes that follow
 NOTHING = np.empty(0)
 # Longer than a sleeping core takes to wake, or two sides that once slept would never meet awake.
 LINGER = 400e-6  # seconds
-RESTS = 100  # exchanges
+RESTS = 100  # exchanges without lingering, after it was in vain
 
 
 class Process:

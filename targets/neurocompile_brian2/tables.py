@@ -29,10 +29,10 @@ MANY_OUTPUTS = 12  # as in generator/kernels.h
 Tables = dict[str, NDArray[Any]]
 
 
-class Share(NamedTuple):
+class StateArray(NamedTuple):
     """An array of the device that holds part of a field of the state, in an order of its own."""
 
-    array: str
+    name: str
     field: str
     places: Indices  # in the field, for each entry; ABSENT for padding
     dtype: type
@@ -51,7 +51,7 @@ class Image(NamedTuple):
     """All that is loaded into a device. Every device of an executable uses the same one."""
 
     fixed: Tables
-    shares: list[Share]
+    changing: list[StateArray]
 
     @property
     def has_teams(self) -> bool:
@@ -62,7 +62,7 @@ class Image(NamedTuple):
 def image_of(
     stages: list[Stage], signals: int, float_type: type, parallel: bool, threads: int
 ) -> Image:
-    image = Image({}, [Share("signals.x", "signals", np.arange(signals), np.float64)])
+    image = Image({}, [StateArray("signals.x", "signals", np.arange(signals), np.float64)])
     for stage in stages:
         tables = common_tables(stage, float_type)
         if isinstance(stage, Linear):
@@ -73,7 +73,7 @@ def image_of(
             tables |= (
                 parallel_tables.block_tables(stage) if parallel else block_tables(stage, threads)
             )
-            image.shares.extend(shares(stage, float_type, parallel))
+            image.changing.extend(state_arrays(stage, float_type, parallel))
         image.fixed.update({f"{stage.name}.{name}": table for name, table in tables.items()})
     return image
 
@@ -81,7 +81,9 @@ def image_of(
 def common_tables(stage: Stage, float_type: type) -> Tables:
     """Those that the serial and the parallel kernels read alike."""
     if isinstance(stage, Fused):
-        constants = {name: values.astype(float_type) for name, values in stage.constants.items()}
+        constants: Tables = {
+            name: values.astype(float_type) for name, values in stage.constants.items()
+        }
         return constants | {"reads": np.concatenate([block.reads for block in stage.blocks])}
     if isinstance(stage, Calls):
         return {
@@ -106,6 +108,7 @@ def matrix_table(stage: PlasticStage) -> Indices:
 
 
 def block_tables(stage: Fused, threads: int) -> Tables:
+    """The rows of "blocks" are those of `Neurons::Block`."""
     blocks, widths = stage.blocks, stage.widths
     sizes, reads, writes = np.array([(b.size, len(b.reads), len(b.writes)) for b in blocks]).T
     decoders = np.where(writes < MANY_OUTPUTS, widths * writes, sizes * (writes + -writes % TILE))
@@ -122,6 +125,7 @@ def block_tables(stage: Fused, threads: int) -> Tables:
 
 
 def linear_tables(stage: Linear, threads: int) -> Tables:
+    """In three parts: the columns of spikes that fan out, bands of rows, and the other rows."""
     matrix = stage.matrix.sorted_indices()
     is_sent = stage.is_spike & (np.bincount(matrix.indices, minlength=matrix.shape[1]) >= WIDE_FAN)
     spikes = line_tables("spikes", np.flatnonzero(is_sent), csr_array(matrix[:, is_sent].T))
@@ -160,7 +164,7 @@ def line_tables(name: str, places: Indices, matrix: csr_array) -> Tables:
     }
 
 
-def shares(stage: Fused, float_type: type, parallel: bool) -> Iterator[Share]:
+def state_arrays(stage: Fused, float_type: type, parallel: bool) -> Iterator[StateArray]:
     """The arrays of a fused group that steps or writes can change."""
     encoders, decoders = [], []
     for block in stage.blocks:
@@ -174,7 +178,7 @@ def shares(stage: Fused, float_type: type, parallel: bool) -> Iterator[Share]:
         "decoders": ("decoders", np.concatenate(decoders)),
     }
     for name, (field, places) in arrays.items():
-        yield Share(f"{stage.name}.{name}", field, places, float_type)
+        yield StateArray(f"{stage.name}.{name}", field, places, float_type)
 
 
 def in_tiles(places: Indices) -> Indices:

@@ -197,22 +197,11 @@ def test_a_function_of_the_host_can_be_left_as_a_marked_input(tmp_path):
     np.testing.assert_allclose(results["out"], expected["out"], rtol=0, atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("text", "fault"),
-    [
-        ("U[1],u[0]\n0.2,0.1", None),
-        (",a,b\n0,0.1,0.2", None),
-        ("Time (ms),a\n0,0.1", "column of times"),
-        ("a,b\n0,1,0,2", "columns of its header"),
-    ],
-)
-def test_the_script_reads_a_header_as_a_run_does(tmp_path, text, fault):
+@pytest.mark.parametrize("text", ["U[1],u[0]\n0.2,0.1", ",a,b\n0,0.1,0.2"])
+def test_the_script_reads_a_header_as_a_run_does(tmp_path, text):
     Brian2().export(relay(2), tmp_path)
     (tmp_path / "u.csv").write_text(text)
-    if fault:
-        assert fault in run_script(tmp_path, "-i", "u=u.csv").stderr
-    else:
-        assert results_of(tmp_path, "-i", "u=u.csv")["out"].tolist() == [[0.2, 0.4]]
+    assert results_of(tmp_path, "-i", "u=u.csv")["out"].tolist() == [[0.2, 0.4]]
 
 
 def test_an_endless_signal_is_stored_for_a_while_and_a_constant_for_good(tmp_path):
@@ -227,25 +216,38 @@ def test_an_endless_signal_is_stored_for_a_while_and_a_constant_for_good(tmp_pat
     assert results_of(tmp_path, "--time", "0.5")["out"].ravel().tolist() == [0] * 100 + [6] * 400
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ([], "input 'u' needs -i"),
-        (["-i", "u=wide.npy"], "1 finite number"),
-        (["-i", "u=absent.npy"], "cannot read 'absent.npy'"),
-        (["-i", "u=timed.csv"], "column of times"),
-        (["-i", "w=wide.npy"], "no input 'w'"),
-        (["-i", "u=good.npy", "--device", "cpp"], "--device cpp needs make"),
-    ],
-)
-def test_the_script_refuses_bad_input(tmp_path, arguments, message, monkeypatch):
-    Brian2().export(relay(), tmp_path)
+EACH_IN_TURN = """
+import sys, run
+for line in sys.argv[1:]:
+    sys.argv[1:] = line.split()
+    try:
+        run.main()
+    except SystemExit as end:
+        print(end.code)
+"""
+
+
+def test_the_script_refuses_bad_input(tmp_path, monkeypatch):
+    Brian2().export(relay(2), tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
-    np.save(tmp_path / "good.npy", np.ones(5))
-    np.save(tmp_path / "wide.npy", np.ones((5, 2)))
-    (tmp_path / "timed.csv").write_text("t\n0.001\n")
-    done = run_script(tmp_path, *arguments)
-    assert done.returncode == 2 and message in done.stderr
+    np.save(tmp_path / "good.npy", np.ones((5, 2)))
+    np.save(tmp_path / "wide.npy", np.ones((5, 3)))
+    (tmp_path / "timed.csv").write_text("Time (ms),a\n0,0.1")
+    (tmp_path / "commas.csv").write_text("a,b\n0,1,0,2")
+    messages = {
+        "": "input 'u' needs -i",
+        "-i u=wide.npy": "2 finite number",
+        "-i u=absent.npy": "cannot read 'absent.npy'",
+        "-i u=timed.csv": "column of times",
+        "-i u=commas.csv": "columns of its header",
+        "-i w=good.npy": "no input 'w'",
+        "-i u=good.npy --device cpp": "--device cpp needs make",
+    }
+    command = [sys.executable, "-c", EACH_IN_TURN, *messages]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["2"] * len(messages)
+    for message, line in zip(messages.values(), done.stderr.splitlines(), strict=True):
+        assert message in line
 
 
 @pytest.mark.parametrize(("level", "message"), [(0.9, "left its range"), (50, "past the headroom")])
