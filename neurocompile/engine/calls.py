@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from neurocompile.errors import Error, RunError
+from neurocompile.ir.advice import way_to_set_range
 from neurocompile.ir.nodes import Host, Map
 from neurocompile.maths.arrays import Array, as_real
 
@@ -45,7 +46,7 @@ def call(node: Host | Map, time: float, value: Array) -> Array:
     assert isinstance(node, Host) and place
     raise RunError(
         f"{node.origin} gave {result[place[1]]:.6g} at t = {time:g} s, past the headroom of "
-        f"its range {node.range}.\nDeclare a range=(low, high) for it that holds what it gives."
+        f"its range {node.range}.\nMake room with {way_to_set_range(node.origin)}."
     )
 
 

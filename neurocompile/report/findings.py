@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from neurocompile.errors import InputError
+from neurocompile.ir.advice import way_to_set_range
 from neurocompile.ir.nodes import Input, NeuronGroup
 from neurocompile.report.headroom import Replay, Use, input_uses, replay
 from neurocompile.report.realised import Realised
@@ -53,10 +54,10 @@ class Run:
         # Where neurons owe nothing to an input's range, it has no limits.
         free = {node.name for node in program.circuit.all(Input) if node.limits is None}
         free = free if program.settings.context().traits.has_neurons else set()
-        how = "nc.set_range, or for NIR ranges=" if program.graph.is_imported else "range="
         return [
             f"{use.part} used only {use.used:.1%} of its range ({use.low:.4g}, {use.high:.4g}). "
-            f"Errors of neurons are in proportion to the range: declare a narrower one with {how}."
+            "Errors of neurons are in proportion to the range: declare a narrower one with "
+            f"{way_to_set_range(program.circuit[use.name].origin)}."
             for use in self.inputs
             if 0 < use.used < FAINT and use.name not in free
         ]

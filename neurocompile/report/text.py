@@ -16,7 +16,9 @@ Shares = list[Mapping[str, float]]  # the "energy" and "time" under each profile
 
 
 def run_text(run: Run, wall_time: float) -> str:
-    lines = [f"Ran {run.duration:g} s ({run.result.steps:,} steps) in {wall_time:.2f} s."]
+    lines = [
+        f"Ran {run.duration:g} s ({run.result.steps:,} steps) in {wall_time:.2f} s, with start-up."
+    ]
     lines += [score_table(run.scores)] if run.scores else []
     lines += [f"{IDEAL_MEASURE}."] if run.ideal is not None else []
     lines += [f"Warning: {warning}" for warning in first_warnings(run)]

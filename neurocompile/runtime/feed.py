@@ -11,6 +11,7 @@ import numpy as np
 from neurocompile.errors import InputError
 from neurocompile.frontends.inputs import as_rows, as_signal
 from neurocompile.frontends.rows import is_constant
+from neurocompile.ir.advice import way_to_set_range
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input
 from neurocompile.ir.signals import Signal
@@ -103,13 +104,10 @@ class Feed:
             return rows
         (row, column), box = place, node.range or node.limits
         which = f" in dimension {column}" if node.size > 1 else ""
-        way_out = "Declare a range=(low, high) that holds the data, or compile with inputs=..."
-        if node.origin.kind == "Input node":  # of a NIR graph, which declares no ranges
-            way_out = f"Compile with the option ranges={{{node.name!r}: (low, high)}}"
         raise InputError(
             f"{node.origin} is {rows[place]:.6g}{which} at t = {(first + row + 1) * self.dt:g} s, "
             f"past the headroom of its range ({box.low[column]:.4g}, {box.high[column]:.4g}).\n"
-            f"{way_out}."
+            f"Make room with {way_to_set_range(node.origin)}, or compile with inputs=..."
         )
 
 
