@@ -67,14 +67,3 @@ def test_a_thresholding_population_is_silent_below_its_threshold(target):
     program = channel(target, bounds=3, intercepts=(0.4, 0.9), encoders=np.ones(150))
     assert settled(program, -1.0) == settled(program, 0.3) == 0
     assert settled(program, 0.8) == pytest.approx(0.8, abs=0.1)
-
-
-def test_a_nengo_node_past_its_range_is_told_nengos_way_out():
-    import nengo
-
-    with nengo.Network(seed=0) as network:
-        cells = nengo.Ensemble(10, 1)
-        nengo.Connection(nengo.Node(0.5, label="u"), cells)
-        nengo.Probe(cells)
-    with pytest.raises(nc.InputError, match=r"'u'.* is 9 .*\n.*nc.set_range"):
-        nc.compile(network, fidelity="intent").run(0.01, {"u": 9.0})

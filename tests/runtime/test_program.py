@@ -108,3 +108,14 @@ def test_data_far_inside_an_assumed_range_get_a_warning(caplog):
     assert not caplog.messages
     nc.compile(model).run(inputs=faint)
     assert "only 1.0% of the range (-1, 1)" in caplog.text
+
+
+def test_a_nengo_node_past_its_range_is_told_nengos_way_out():
+    import nengo
+
+    with nengo.Network(seed=0) as network:
+        cells = nengo.Ensemble(10, 1)
+        nengo.Connection(nengo.Node(0.5, label="u"), cells)
+        nengo.Probe(cells)
+    with pytest.raises(nc.InputError, match=r"'u'.* is 9 .*\n.*nc.set_range"):
+        nc.compile(network, fidelity="intent").run(0.01, {"u": 9.0})
