@@ -25,7 +25,7 @@ from neurocompile.passes.shared.adaptation import slow_counts, slow_filter
 from neurocompile.target import Traits
 
 USUAL_BANDWIDTH, SLOW_BANDWIDTH = 3.0, 0.5  # Hz
-PACE_STEP = 1.1
+SLOW_RING = 1.0  # Hz
 LEAD_NEURONS = 200
 FEW_NEURONS = 100  # whose lead a third of the path is enough to measure
 # The fit looks through a filter this many samples long, as later synapses and probes will.
@@ -64,10 +64,10 @@ class Bench:
         path = training_path(len(members), group.domain.is_ball)
         bandwidth = bandwidth_for(group.frequency)
         if group.resonances is not None and (frequency := float(group.resonances[members[0]])):
-            # Slower rings are like the slowest path, and rings of about one pace share theirs.
-            steps_up = round(np.log(max(1.5 * frequency / SLOW_BANDWIDTH, 1)) / np.log(PACE_STEP))
-            bandwidth = SLOW_BANDWIDTH * PACE_STEP**steps_up
-            path = ringing_path(bandwidth / 1.5 * dt * steps_per_sample(bandwidth, dt))
+            # Slow rings take long to play, so those of about one pace share a path and a stack.
+            frequency = round(frequency, 1) if frequency < SLOW_RING else frequency
+            bandwidth = 1.5 * frequency
+            path = ringing_path(frequency * dt * steps_per_sample(bandwidth, dt))
         return cls(traits, group.neuron, dt, path, bandwidth, lead)
 
     @property
