@@ -12,20 +12,22 @@ from neurocompile.errors import Error, RunError
 from neurocompile.frontends.nengo.calls import Fuse, armed_fuse
 from neurocompile.frontends.nengo.errors import as_nengo_error, error_of_both
 from neurocompile.frontends.nengo.translation import Imported
-from neurocompile.ir.learning import WEIGHTS
+from neurocompile.ir.graph import Graph
+from neurocompile.ir.learning import WEIGHTS, Plastic
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Indices
 from neurocompile.nengo_backend.built import BuiltParameters
 from neurocompile.nengo_backend.data import SimulationData, is_sampled
-from neurocompile.nengo_backend.tapes import Tapes, with_ranges
+from neurocompile.nengo_backend.tapes import Tape, with_tapes
+from neurocompile.nengo_backend.widening import Widening
 from neurocompile.runtime.compiler import compile, settings_for
 from neurocompile.runtime.interrupts import Brake
 from neurocompile.runtime.result import Result
 from neurocompile.runtime.running import PIECE_TIME
 
 FIRST_PIECE = 16  # steps
-# A wider range follows from the piece in which a node left its own, so the clock must not set it.
-TAPED_PIECE = 250
+# Ranges are widened between pieces. Where they may be, the clock must not set their length.
+STEADY_PIECE = 250
 
 
 class Run:
@@ -41,16 +43,18 @@ class Run:
         self._looked_up = imported.looked_up
         origins = imported.parameters.origins
         self._names = {p: origins[p].name for p in imported.shapes if p not in self._looked_up}
-        self._graph, self._tapes = imported.graph, Tapes(imported.promised)
-        settings = settings_for(self._graph, arguments["target"], arguments["fidelity"], {})
-        traits = settings.make_target().traits
-        if traits.has_neurons and not (settings.fidelity == "literal" and traits.has_arithmetic):
-            self._graph = self._tapes.put_into(self._graph)
+        graph = imported.graph
+        self._tapes: dict[str, Tape] = {}
+        self._may_widen = depends_on_ranges(graph, arguments)
+        if self._may_widen:
+            graph, self._tapes = with_tapes(graph)
+            self._may_widen = bool(self._tapes or graph.all(Plastic))
+        self._widening = Widening(graph, self._tapes, imported.promised)
         self._compile(ranges)
         self.begin()
 
     def _compile(self, ranges: dict[str, Box]) -> None:
-        self.program = compile(with_ranges(self._graph, ranges), **self._arguments)
+        self.program = compile(self._widening.graph_with(ranges), **self._arguments)
         self.ranges = ranges
         self._data.built = BuiltParameters(self.imported.parameters, self.program)
 
@@ -58,7 +62,8 @@ class Run:
         """From time zero."""
         self.steps = 0  # that the data cover
         self._fuse = Fuse()
-        self._tapes.clear()
+        for tape in self._tapes.values():
+            tape.clear()
         self.stepper = self.program.start()
 
     def advance_in_pieces(self, steps: int, report: Callable[[int], None]) -> None:
@@ -67,7 +72,7 @@ class Run:
         with Brake() as brake:
             while self.steps < end and not brake.is_pulled:
                 began = perf_counter()
-                length = TAPED_PIECE if self._tapes else length
+                length = STEADY_PIECE if self._may_widen else length
                 length = min(length, end - self.steps, self.stepper.longest_piece)
                 with brake.piece():
                     self.advance(length)
@@ -114,7 +119,8 @@ class Run:
     def _piece(self, steps: int) -> Result:
         """The next steps, on a program with wider ranges if this one cannot take them."""
         # The tapes know nothing of what the user did to the stepper.
-        can_replay = self.stepper.step == self.steps and not self.stepper.is_edited
+        is_untouched = self.stepper.step == self.steps and not self.stepper.is_edited
+        can_replay = self._may_widen and is_untouched
         before = armed_fuse.set(self._fuse)
         try:
             while True:
@@ -122,8 +128,8 @@ class Run:
                     while can_replay and (missing := self.steps - self.stepper.step):
                         self.stepper.advance(min(missing, self.stepper.longest_piece))
                     return self.stepper.advance(steps)
-                except Error:
-                    if self._fuse.error or not (can_replay and self._widen()):
+                except Error as error:
+                    if self._fuse.error or not (can_replay and self._widen(error)):
                         raise
         except Error as error:
             self._fuse.error = error = self._fuse.error or error
@@ -131,12 +137,20 @@ class Run:
         finally:
             armed_fuse.reset(before)
 
-    def _widen(self) -> bool:
+    def _widen(self, error: Error) -> bool:
         """If a node has left its range, go back to time zero with a program that holds it."""
-        if not (wider := self._tapes.wider_ranges(self.program.circuit)):
+        if not (wider := self._widening.after(error, self.program.circuit, self.ranges)):
             return False
         self.stepper.close()
         self._compile(self.ranges | wider)
-        self._tapes.rewind()
+        for tape in self._tapes.values():
+            tape.rewind()
         self.stepper = self.program.start()
         return True
+
+
+def depends_on_ranges(graph: Graph, arguments: dict[str, Any]) -> bool:
+    """Whether the target's neurons are tuned to them, or its inputs coded over them."""
+    settings = settings_for(graph, arguments["target"], arguments["fidelity"], {})
+    traits = settings.make_target().traits
+    return traits.has_neurons and not (settings.fidelity == "literal" and traits.has_arithmetic)

@@ -71,6 +71,14 @@ def a_plant_in_a_loop():
     return node
 
 
+def taught_by_python():
+    cells, out = through(nengo.Node(0.5), 1), nengo.Node(size_in=1)
+    learns = nengo.Connection(cells, out, transform=0, learning_rule_type=nengo.PES(1e-4))
+    nengo.Connection(out, error := nengo.Node(lambda t, x: x - 7, size_in=1))
+    nengo.Connection(error, learns.learning_rule)
+    return out
+
+
 def recorded(simulator, make, **options):
     with nengo.Network(seed=3) as network:
         probe = nengo.Probe(make(), synapse=0.03)
@@ -93,6 +101,12 @@ def recorded(simulator, make, **options):
 def test_loihi_follows_nengo_past_the_assumed_range(make):
     ours, wanted = recorded(nc.Simulator, make, target="loihi"), recorded(nengo.Simulator, make)
     assert np.abs(ours - wanted).max() < 0.1 * np.abs(wanted).max()
+
+
+def test_what_is_learned_has_room_to_cancel_a_large_error():
+    learned = recorded(nc.Simulator, taught_by_python, target="loihi")
+    assert learned.max() < 7.3
+    assert learned[-1, 0] == pytest.approx(7, abs=0.3)
 
 
 def test_each_function_is_still_called_once_a_step():

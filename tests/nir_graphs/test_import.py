@@ -58,8 +58,14 @@ def test_each_elementwise_node_follows_its_equation(kind, integration, rng):
     assert check(graph, integration=integration)["output"].std(axis=0).any()
 
 
-@pytest.mark.parametrize("target", ["reference", "brian2"])
-@pytest.mark.parametrize("reset", ["value", "zero-late", "subtract", "subtract-late"])
+@pytest.mark.parametrize(
+    ("target", "reset"),
+    # The other two rules give Brian2 the same neurons as "value" does.
+    [
+        *(("reference", r) for r in RESETS),
+        *(("brian2", r) for r in ("value", "zero-late", "subtract")),
+    ],
+)
 def test_a_graph_of_every_type_runs_spike_for_spike(target, reset):
     graph, late = every_kind()
     wanted = check(graph, late, target, reset=reset)

@@ -56,7 +56,7 @@ def along_points(value: Any) -> Any:
 class Sampler:
     """One function, which many connections may share. A call gives its value at one point."""
 
-    def __init__(self, function: Callable[[Array], Any], size: int) -> None:
+    def __init__(self, function: Callable[[Any], Any], size: int) -> None:
         self.function, self.size = function, size
         self.reach = reach_of(function)
         self.takes_batches = not self.reach.has_effects

@@ -54,7 +54,8 @@ def snapshot_of(network: nengo.Network) -> Snapshot | None:
 
 def parts_of(value: Any, snapshot: Snapshot) -> list[Any] | None:
     """Those to look into. What need not be looked into is added to the snapshot."""
-    if (names := parameters_of(type(value))) is not None:
+    kind: type = type(value)
+    if (names := parameters_of(kind)) is not None:
         return [vars(value).get(RANGE), *(getattr(value, name) for name in names)]
     match value:
         case tuple() | list():
