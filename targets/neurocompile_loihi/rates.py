@@ -74,7 +74,7 @@ def guard_rates(graph: Graph, context: Context) -> Graph:
         alarm = (
             "its neurons are driven faster than Loihi's can follow, which fire only at "
             f"{1 / graph.dt:,.0f} Hz, a half of that, a third and so on.\n"
-            "Lower their rates or their input, or use a smaller dt."
+            "Lower their rates or their input."
         )
         guards.append(
             Probe(name=name, origin=group.origin, size=len(watched), limits=limits, alarm=alarm)

@@ -19,7 +19,16 @@ from neurocompile.passes.shared.own_filters import held_filter
 
 from .limits import MAX_BIAS, MAX_DECAY, MAX_VTH, Q_LIMIT, U_LIMIT, VMIN_CHOICES, VTH_STEP
 from .neurons import Membrane, decay_u_of, decays_for, pole_of
-from .peaks import SAFETY, bias_of, encoded_peak, in_one_step, net_peak, source_peak
+from .peaks import (
+    SAFETY,
+    bias_of,
+    encoded_peak,
+    in_one_step,
+    is_adaptation,
+    is_tuned,
+    net_peak,
+    source_peak,
+)
 from .ragged import Ints
 
 SLACK = 1.05  # for the rounding of weights
@@ -29,6 +38,8 @@ LEAST_VTH = 16 * VTH_STEP
 # below zero. More room leaves a lower threshold, and so coarser weights.
 LEAKY_DEPTH, DEPTH, MOST_DEPTH = 32, 128, 1024
 LEAKY_MEMORY = 100  # steps
+# The share of a group's range that rounding may take. A loop adds such losses up.
+MOST_LOSS, MOST_LOSS_IN_A_LOOP = 0.05, 0.005
 
 
 @dataclass(frozen=True)
@@ -95,7 +106,26 @@ class Scale:
                 "threshold, more than Loihi's integers can span.\n"
                 "Use weaker inputs, lower max_rates, or intercepts further from 1."
             )
-        return replace(scale, vth=vth, vmin=vmin)
+        scale = replace(scale, vth=vth, vmin=vmin)
+        if own and is_tuned(group):
+            check_filter_loss(circuit, group, scale)
+        return scale
+
+
+def check_filter_loss(circuit: Graph, group: NeuronGroup, scale: Scale) -> None:
+    """A filter rounds toward zero, and so loses half a unit of what arrives in each step."""
+    loss = 0.5 / scale.in_q / max(np.median(group.gain) / group.reach, 1e-9)
+    feeds_itself = any(
+        edge.source == group.name and not is_adaptation(edge)
+        for edge in circuit.edges_into(group.name)
+    )
+    in_loop = feeds_itself or group.frequency is not None
+    if loss > (MOST_LOSS_IN_A_LOOP if in_loop else MOST_LOSS):
+        raise TargetError(
+            f"{group.origin}: its filter would lose {loss:.1%} of its range to Loihi's rounding"
+            f"{', each time round its loop' if in_loop else ''}.\n"
+            "Use a larger dt, a shorter synapse, weaker inputs, or intercepts further from 1."
+        )
 
 
 def tuned_needs(circuit: Graph, group: NeuronGroup, scale: Scale) -> dict[int, Array]:

@@ -136,6 +136,16 @@ def test_what_loihi_cannot_hold_is_refused_by_name(options, message):
         nc.compile(model, "loihi")
 
 
+def test_a_loop_that_rounding_would_drain_is_refused():
+    model = nc.Model(dt=0.0001)
+    tuning = {"neuron": "relu", "radius": 1, "max_rates": (50, 100)}
+    x = fed(model, model.input("u", range=(-30, 30)), neurons=50, synapse=0.1, **tuning)
+    model.connect(x, x, synapse=0.1)
+    model.probe("out", x)
+    with pytest.raises(nc.TargetError, match=r"population 'x'.*rounding.*loop.\nUse a larger dt"):
+        nc.compile(model, "loihi")
+
+
 def test_a_voltage_cannot_pass_between_neurons():
     model = nc.Model()
     fed(model, model.population("a", 5).voltage[0], "b")
