@@ -70,7 +70,7 @@ def pendulum(target: str, seeds: Sequence[int], slack: float) -> Rows:
         return [script.measure(script.build(heard, seed=seed), target)[0] for seed in seeds]
 
     yield judged("pendulum, 200 s", both := errors("both"), slack * 0.20)
-    for heard in ("torque", "angle") if target == "reference" else ():
+    for heard in "torque", "angle":
         yield judged(f"  {heard} alone", errors(heard), CLEARLY_WORSE * np.mean(both), above=True)
 
 

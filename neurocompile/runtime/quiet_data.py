@@ -39,7 +39,7 @@ def warn_of_quiet_data(
         playing = graph.with_changed(unforeseen.values())
         if isinstance(part, Control):
             share = reach_of(part, playing, context) / min(reach_of(part, graph, context), 1)
-            way_out = "Give a lower top_speed"
+            way_out = "Give its path integrator a lower top_speed"
         else:
             assert isinstance(part, Lti)
             share = share_of_state(part, graph, playing, circuit)

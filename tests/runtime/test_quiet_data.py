@@ -35,7 +35,7 @@ def path_integrator():
 )
 def test_the_part_that_data_barely_moves_is_named(model, data, caplog):
     nc.compile(model).run(0.01, inputs={"u": data})
-    assert "'x'" in caplog.text and "uses only" in caplog.text
+    assert "'x" in caplog.text and "uses only" in caplog.text
 
 
 def test_compiling_with_the_data_is_the_way_out(caplog):

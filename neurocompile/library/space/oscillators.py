@@ -104,9 +104,8 @@ def path_integrator(
     # An oscillator of frequency zero stands still at any scale.
     fastest = top_speed * np.linalg.norm(space.frequencies, axis=1)
     shares = space.frequencies / np.where(fastest > 0, fastest, 1)[:, None]
-    speeds = model._add(
-        Control(name=f"{name} speeds", origin=origin, size=count, steered=turning.name)
-    )
+    named = model._origin("sum", f"{name} speeds")
+    speeds = model._add(Control(name=named.name, origin=named, size=count, steered=turning.name))
     model.connect(velocity, speeds, transform=shares, synapse=None)
     swings = SWING * np.repeat(np.eye(count), len(TURNING_ANGLES), axis=0)
     model.connect(speeds, turning, transform=swings, synapse=None)
