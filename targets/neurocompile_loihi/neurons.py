@@ -14,6 +14,8 @@ from neurocompile.maths.neurons import encode
 from .limits import DECAY_UNIT, MAX_DECAY
 from .ragged import Ints
 
+VECTOR = 32  # neurons that the processor steps at once
+
 
 @dataclass(frozen=True)
 class Membrane:
@@ -63,9 +65,12 @@ class Membrane:
     ) -> Array:
         """A spike adds `per_spike` to an adaptation, of which each step leaves the share `kept`."""
         constants = self.keep, self.resting_steps, self.floor, kept, self.intake * per_spike
-        arrays = self.intake * encoders.T.ravel(), self.intake * bias, drive
-        single = (np.ascontiguousarray(array, np.float32) for array in arrays)
-        return count_spikes(np.array(constants, np.float32), *single)
+        # Filled up to whole vectors, since a loop's remainder is slow.
+        count = len(bias)
+        tuning = np.zeros((1 + encoders.shape[1], count + -count % VECTOR), np.float32)
+        tuning[0, :count], tuning[1:, :count] = self.intake * bias, self.intake * encoders.T
+        arrays = np.array(constants, np.float32), tuning[1:].ravel(), tuning[0]
+        return count_spikes(*arrays, np.ascontiguousarray(drive, np.float32))[:, :count]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -75,18 +80,21 @@ def count_spikes(constants: Array, encoders: Array, bias: Array, drive: Array) -
     current, voltage, resting = np.empty_like(bias), np.zeros_like(bias), np.zeros_like(bias)
     adaptation = np.zeros_like(bias)
     keep, rest, floor, kept, per_spike = constants
+    adapts = per_spike != 0
     zero, one = np.float32(0), np.float32(1)
     for index in range(len(drive)):
         count = counts[index]
         for step in range(drive.shape[1]):
             encode(bias, encoders, drive[index, step], current)
             for i in range(len(bias)):
-                free = max(keep * voltage[i] + current[i] - adaptation[i], floor)
+                free = keep * voltage[i] + current[i]
+                free = max(free - adaptation[i] if adapts else free, floor)
                 level = zero if resting[i] > zero else free
                 fired = level > one
                 voltage[i] = zero if fired else level
                 resting[i] = rest if fired else max(resting[i] - one, zero)
-                adaptation[i] = kept * adaptation[i] + (per_spike if fired else zero)
+                if adapts:
+                    adaptation[i] = kept * adaptation[i] + (per_spike if fired else zero)
                 count[i] += one if fired else zero
     return counts
 

@@ -9,6 +9,7 @@ from neurocompile.ir.graph import Graph, Note, inner_name
 from neurocompile.ir.learning import Plastic
 from neurocompile.ir.neurons import Discrete
 from neurocompile.ir.nodes import CURRENT, SPIKES, NeuronGroup, Probe
+from neurocompile.ir.stateful import Stateful
 from neurocompile.ir.synapses import Lowpass
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, diagonal, selection, used_columns
@@ -55,10 +56,11 @@ def spike_edges(graph: Graph, group: NeuronGroup) -> list[Edge]:
 
 
 def stands_for_rates(graph: Graph, edge: Edge) -> bool:
-    """Filtered spikes do, and those that are learned from, and the host's sums over neurons."""
+    """Filtered spikes do, and all that the host computes with or learns from."""
     target = graph[edge.target]
-    is_sum = edge.transform.nnz > edge.transform.shape[0] and not isinstance(target, NeuronGroup)
-    return edge.synapse is not None or isinstance(target, Plastic) or is_sum
+    if isinstance(target, Probe):
+        return edge.synapse is not None or edge.transform.nnz > edge.transform.shape[0]
+    return edge.synapse is not None or not isinstance(target, NeuronGroup | Stateful)
 
 
 def guard_rates(graph: Graph, context: Context) -> Graph:

@@ -32,7 +32,7 @@ def channel():
 
 @pytest.mark.parametrize(
     ("make", "sizes", "most"),
-    [(bank, (160, 100), 32), (bank, (128, 500), 80), (delay_network, (), 12)],
+    [(bank, (40, 100), 8), (bank, (16, 500), 10), (delay_network, (), 12)],
 )
 def test_few_cores_are_used(make, sizes, most):
     report = nc.compile(make(0, *sizes).model, "loihi").report

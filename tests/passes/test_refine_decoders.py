@@ -7,13 +7,12 @@ from tests.passes.graphs import fed
 
 
 @pytest.mark.parametrize("target", ["reference", "loihi"])
-@pytest.mark.parametrize("radii", [-5.0, 2.5, 5.0])
-def test_a_step_stays_level_past_the_radius(target, radii):
+def test_a_step_stays_level_past_the_radius(target):
     model = nc.Model()
     x = fed(model, model.input("u", range=(-5, 5)), neurons=60, radius=1)
     model.probe("out", x, function=np.sign, synapse=0.02)
-    out = nc.compile(model, target).run(0.4, {"u": radii})["out"]
-    assert out[200:].mean() == pytest.approx(np.sign(radii), abs=0.04)
+    out = nc.compile(model, target).run(inputs={"u": np.repeat([-5, 2.5, 5], 400)})["out"]
+    np.testing.assert_allclose(out.reshape(3, -1)[:, 200:].mean(axis=1), [-1, 1, 1], atol=0.04)
 
 
 def test_given_decoders_do_past_the_radius_what_they_do_in_nengo():
