@@ -59,8 +59,8 @@ class Widening:
         """Wider ranges that may get a run past its error: none, if that has another cause."""
         wider = {
             node.name: box
-            for node in (*circuit.all(Input), *circuit.all(Host))
-            if (box := self._from_tape(node))
+            for node in circuit.nodes
+            if isinstance(node, Input | Host) and (box := self._from_tape(node))
         }
         for node, first in self._learners.items():
             peak = ranges.get(node.name, first).peak
