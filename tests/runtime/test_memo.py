@@ -130,3 +130,16 @@ def test_code_inside_a_loop_without_neurons_still_runs(compiles):
         return model
 
     np.testing.assert_array_equal(compiles(looped()), compiles(looped()))
+
+
+def test_a_changed_training_function_is_seen(compiles):
+    def trained_at(frequency):
+        model = nc.Model()
+        tuning = nc.TemporalTuning(training=lambda t: 0.2 * np.sin(frequency * t))
+        memory = nc.delay_network(model, "memory", 0.1, 2, 20, tuning=tuning)
+        model.connect(model.input("u", 1, nc.signals.sine(5, 0.2)), memory)
+        model.probe("y", memory)
+        return model
+
+    compiles(trained_at(30))
+    np.testing.assert_array_equal(compiles(trained_at(40)), compiles(trained_at(40), cache=False))

@@ -39,7 +39,8 @@ class Digester(pickle.Pickler):
         return self._places.get(id(item))
 
     def reducer_override(self, value: Any) -> Any:
-        content = content_of(type(value))
+        kind: type = type(value)
+        content = content_of(kind)
         return NotImplemented if content is None else (tuple, (content(value, self),))
 
 

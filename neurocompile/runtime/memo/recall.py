@@ -13,7 +13,7 @@ from neurocompile import cache
 from neurocompile.errors import Error
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input, Lti, Map, Population
-from neurocompile.ir.signals import Noise, Sine, Steps, Table
+from neurocompile.ir.signals import FunctionOfTime, Noise, Sine, Steps, Table
 from neurocompile.ir.values import Function
 from neurocompile.passes.infer_ranges import is_all_given
 from neurocompile.passes.pipeline import (
@@ -31,6 +31,7 @@ from neurocompile.runtime.settings import Settings
 WORTH_A_FILE = 0.02  # seconds of the processor's time
 # Past this, a circuit is neither written nor kept alive for the cache's sake.
 MOST_NEURONS_KEPT = 200_000
+WEIGHTS_PER_NEURON = 20  # that count as one toward that limit
 
 
 @collector_paused()
@@ -41,7 +42,8 @@ def compiled(graph: Graph, settings: Settings, use_cache: bool = True) -> Progra
     def afresh() -> Program:
         return Program(graph, run_passes(start, passes, context), settings)
 
-    if not (use_cache and target.traits.has_neurons and graph.all(Population) + graph.all(Lti)):
+    has_neurons = target.traits.has_neurons and graph.all(Population) + graph.all(Lti)
+    if not (use_cache and has_neurons) or trains_on_code(graph):
         return afresh()
     numbers = graph
     if has_opaque_code(graph) and (graph.all(Lti) or not is_all_given(graph, context)):
@@ -65,8 +67,14 @@ def compiled(graph: Graph, settings: Settings, use_cache: bool = True) -> Progra
         if time.process_time() - began > WORTH_A_FILE and is_small(program):
             write(key, program, code, transcript)
     cache.living[program] = key, transcript.exchanges
-    cache.latest[:] = [program] * is_small(program)
+    cache.latest[:] = [program] if is_small(program) else []
     return program
+
+
+def trains_on_code(graph: Graph) -> bool:
+    """Whether a block is trained on a function of time, which no key or transcript would see."""
+    tunings = [block.temporal for block in graph.all(Lti) if block.temporal]
+    return any(isinstance(tuning.training, FunctionOfTime) for tuning in tunings)
 
 
 def has_opaque_code(graph: Graph) -> bool:
@@ -106,4 +114,5 @@ def write(key: str, program: Program, code: Sequence[Any], transcript: Transcrip
 def is_small(program: Program) -> bool:
     circuit = program.circuit
     neurons = sum(getattr(node, "neurons", 0) for node in circuit.nodes)
-    return neurons + sum(edge.transform.nnz for edge in circuit.edges) // 20 <= MOST_NEURONS_KEPT
+    weights = sum(edge.transform.nnz for edge in circuit.edges)
+    return neurons + weights // WEIGHTS_PER_NEURON <= MOST_NEURONS_KEPT
