@@ -9,8 +9,6 @@ from neurocompile.maths.arrays import Array
 # How many times over an error of gain, timing or offset counts.
 PINNING = 30.0
 POOR_FIT = 0.1  # NRMSE
-# Added to what is smoothed, which would else fade into subnormal numbers. Those are slow.
-TRACE = 1e-12
 
 
 def ridge(
@@ -79,10 +77,11 @@ def orthonormal(rows: Array) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def smooth_into(series: Array, pole: float, factors: Array, result: Array) -> Array:
+def smooth_into(series: Array, pole: float, trace: float, factors: Array, result: Array) -> Array:
     """Low-pass filter columns that lie side by side into a stack, and give the peak of each.
 
     `result` is (stack, rows, columns). Only the last rows are kept, each times its factor.
+    `trace` is added at every row.
     """
     stack, rows, width = result.shape
     states, peaks = np.zeros((stack, width)), np.zeros((stack, width), series.dtype)
@@ -93,7 +92,7 @@ def smooth_into(series: Array, pole: float, factors: Array, result: Array) -> Ar
             given, out = series[row, part * width :], result[part, kept]
             state, peak = states[part], peaks[part]
             for i in range(width):
-                state[i] = pole * state[i] + (1 - pole) * given[i] + TRACE
+                state[i] = pole * state[i] + (1 - pole) * given[i] + trace
                 out[i] = factor * state[i]
             for i in range(width):
                 peak[i] = max(peak[i], given[i])

@@ -33,6 +33,8 @@ SMOOTHING, SETTLING = 4.0, 30
 # Ridge, as a share of the highest activity. Spike noise is in the data already.
 SPIKING_RIDGE, RATE_RIDGE = 0.01, 0.002
 STEADY_RIDGE = 0.02
+# Added to smoothed spike counts, which would else fade into subnormal numbers. Those are slow.
+TRACE = 1e-12
 
 
 def gain_and_bias(neuron: Neuron, max_rates: Array, intercepts: Array) -> tuple[Array, Array]:
@@ -97,10 +99,10 @@ class Bench:
         counts = self.traits.simulate(self.neuron, *flat, drive, self.dt)
         # Single precision is twice as fast, and its errors are nothing beside the noise of spikes.
         kind = np.float32 if spiking else np.float64
-        activities, peaks = smooth(counts, len(bias), self.weights / self.steps, kind)
+        activities, peaks = smooth(counts, len(bias), self.weights / self.steps, kind, TRACE)
         if slow := slow_filter(self.neuron, self.traits):
             filtered = slow_counts(counts, slow, self.steps, self.dt)
-            more, _ = smooth(filtered, len(bias), self.weights / self.steps, kind)
+            more, _ = smooth(filtered, len(bias), self.weights / self.steps, kind, TRACE)
             activities = np.concatenate([activities, more], axis=2)
         # With more dimensions, distortion outweighs noise.
         share = (SPIKING_RIDGE if spiking else RATE_RIDGE) / dimensions
@@ -153,12 +155,12 @@ def bandwidth_for(frequency: float | None) -> float:
 
 
 def smooth(
-    series: Array, clusters: int, factors: Array, kind: type = np.float64
+    series: Array, clusters: int, factors: Array, kind: type = np.float64, trace: float = 0.0
 ) -> tuple[Array, Array]:
     """The series of clusters that lie side by side, as a stack; and the peak of each column."""
     stack: Array = np.empty((clusters, len(factors), series.shape[1] // clusters), kind)
     single = np.ascontiguousarray(series, np.float32)
-    return stack, smooth_into(single, np.exp(-1 / SMOOTHING), factors, stack)
+    return stack, smooth_into(single, np.exp(-1 / SMOOTHING), trace, factors, stack)
 
 
 def natural_lead(tuning: Tuning, reach: float, traits: Traits, dt: float) -> float:

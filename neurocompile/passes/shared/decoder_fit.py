@@ -68,10 +68,22 @@ def fit_decoders(
         count = max(1, NEURONS_PER_STACK // neurons)
         for start in range(0, len(parts), count):
             encoders, bias, wanted, shares, rows = zip(*parts[start : start + count], strict=True)
-            fits = bench.decoders(np.array(encoders), np.array(bias), np.array(wanted))
+            fits = in_any_units(bench, np.array(encoders), np.array(bias), np.array(wanted))
             for own, share, fit in zip(rows, shares, fits, strict=True):
                 own[:, : fit.shape[1]] = share * fit
     return results
+
+
+def in_any_units(
+    bench: Bench | LiteralBench, encoders: Array, bias: Array, targets: Array
+) -> Array:
+    """The bench's decoders. It works in single precision, so it gets targets of about 1.
+
+    They are scaled by powers of two, which round nothing.
+    """
+    _, powers = np.frexp(np.abs(targets).max(axis=1, keepdims=True))
+    fits = bench.decoders(encoders, bias, np.ldexp(targets, -powers))
+    return np.ldexp(fits, np.tile(powers, fits.shape[2] // targets.shape[2]), dtype=float)
 
 
 def parts_of(
