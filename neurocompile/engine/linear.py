@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from neurocompile.maths.arrays import Array, Indices
-from neurocompile.maths.vectors import add_scaled, dot, inlined
+from neurocompile.maths.vectors import dot, inlined
 
 # Shorter stretches gain nothing from vector instructions.
 LONG = 16
@@ -66,8 +66,12 @@ def run_events(linear: Linear, first: int, last: int, signals: Array) -> None:
         spikes, start, stop = signals[uint64(events[event, 0])], events[event, 1], events[event, 2]
         if spikes == 0:
             continue
+        # Which way a spike takes depends on the cuts between threads, so both must round alike.
+        # `add_scaled` would not: it fuses the product with the sum.
         if places[stop - 1] - places[start] == stop - start - 1:
-            add_scaled(results[int64(places[start]) :], spikes, weights[start:stop])
+            reached, own = results[int64(places[start]) :], weights[start:stop]
+            for i in range(len(own)):
+                reached[i] += own[i] * spikes
         else:
             for entry in range(uint64(start), uint64(stop)):
                 results[places[entry]] += weights[entry] * spikes

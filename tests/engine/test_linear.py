@@ -77,6 +77,17 @@ def test_one_large_population_with_full_weights_is_shared_and_still_right(thread
         np.testing.assert_allclose(shared[name], whole[name], atol=1e-12)
 
 
+def test_threads_round_alike_when_a_neuron_fires_several_times_in_a_step():
+    model, rng = nc.Model(), np.random.default_rng(0)
+    pool = model.population("pool", 500, neuron=nc.ReLU(), max_rates=(5000, 9000))
+    weights = rng.normal(size=(300, 500))
+    weights[1] = 0  # So only the second thread's rows are consecutive.
+    model.probe("sums", pool.spikes, transform=weights)
+    alone, shared = (nc.compile(model, threads=count).run(steps=20)["sums"] for count in (1, 2))
+    assert alone.any()
+    np.testing.assert_array_equal(shared, alone)
+
+
 def test_threads_must_be_a_count():
     with pytest.raises(nc.TargetError, match="threads is 0"):
         nc.compile(nc.Model(), threads=0)
