@@ -7,6 +7,7 @@ import numpy as np
 
 from neurocompile.ir.graph import Graph, Note
 from neurocompile.ir.nodes import Built, Cluster, Domain, NeuronGroup, Population, Tuning
+from neurocompile.ir.require import require
 from neurocompile.ir.values import Crowded, Uniform
 from neurocompile.maths.arrays import Array, Indices
 from neurocompile.maths.sparsity import intercept_for
@@ -119,6 +120,8 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
         rates = drawn(tuning.max_rates, own, rng)
         intercepts = drawn(tuning.intercepts, own, rng)
         gain, _ = gain_and_bias(tuning.neuron, rates, intercepts)
+        fault = "its max_rates cannot be told from the rate at which its neurons start"
+        require(gain.all(), population.origin, fault, "Use higher max_rates")
         if is_open:
             # A few very steep neurons would use up an integer target's range for the whole group.
             gain = np.minimum(

@@ -27,3 +27,10 @@ def test_chosen_rates_are_ones_that_the_neuron_and_the_step_allow(options):
     x = group(**options)
     top = x.neuron.rates(abs(x.encoder_matrix().toarray()[:, 0]) + x.bias)
     assert np.all((top > 0) & (top < 100))
+
+
+def test_rates_too_low_to_tune_are_refused_by_name():
+    model = nc.Model()
+    model.probe("out", model.population("slow", 20, max_rates=(0.5, 1)))
+    with pytest.raises(nc.ModelError, match=r"(?s)'slow'.*Use higher max_rates"):
+        nc.compile(model)
