@@ -10,7 +10,7 @@ from itertools import count
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, issparse
+from scipy.sparse import csr_array, hstack
 from scipy.sparse.csgraph import connected_components
 
 from neurocompile.maths.arrays import Array, assemble, diagonal
@@ -70,7 +70,7 @@ class Spread:
     def mapped(self, matrix: Matrix) -> "Spread":
         matrix = dense(matrix) if matrix.shape[0] * matrix.shape[1] <= SMALL**2 else matrix
         products = {key: matrix @ cause for key, cause in self.causes.items()}
-        causes = {k: m for k, m in products.items() if (m.nnz if issparse(m) else m.any())}
+        causes = {k: m for k, m in products.items() if has_entries(m)}
         settled = matrix @ self.settled[0], abs(matrix) @ self.settled[1]
         return Spread(matrix @ self.center, causes, settled, self.startup)
 
@@ -106,6 +106,10 @@ class Spread:
 
 def dense(matrix: Matrix) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def has_entries(matrix: Matrix) -> bool:
+    return bool(matrix.any() if isinstance(matrix, np.ndarray) else matrix.nnz)
 
 
 def scaling(factors: Array) -> Matrix:

@@ -13,7 +13,7 @@ import numpy as np
 
 from neurocompile.ir.edges import Edge
 from neurocompile.ir.graph import Graph
-from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, NeuronGroup
+from neurocompile.ir.nodes import CURRENT, DECODED, VALUE, Cluster, NeuronGroup
 from neurocompile.ir.values import Box
 from neurocompile.maths.arrays import Array, Indices, diagonal, used_columns, with_columns
 from neurocompile.passes.shared import domains
@@ -106,7 +106,8 @@ def solve_lot(
     graph: Graph, context: Context, groups: list[NeuronGroup]
 ) -> list[tuple[NeuronGroup, dict[Edge, Indices]]]:
     """Each group, with the outputs that each edge from its value reads."""
-    plans, problems = [], []
+    plans = []
+    problems: list[tuple[NeuronGroup, Cluster, Array]] = []
     for group in groups:
         readers = [edge for edge in graph.edges_from(group.name) if edge.source_port == VALUE]
         unsolved = [edge for edge in readers if edge.decoders is None]
