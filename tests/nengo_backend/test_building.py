@@ -90,6 +90,8 @@ def changeable():
         network.edge = nengo.Connection(nengo.Node(0.9), network.cells, transform=weights)
         nengo.Connection(network.cells, out, function=lambda x: x + offset)
         nengo.Connection(network.cells, out, function=lambda x: gain * x if x > -0.99 else x)
+        network.limits = {"top": 0.99}
+        nengo.Connection(network.cells, out, function=lambda x: x * (x < network.limits["top"]))
         network.probe = nengo.Probe(out)
     return network
 
@@ -122,6 +124,7 @@ def test_an_unchanged_network_is_built_and_compiled_once():
         lambda network, _: network.connections.pop(),
         lambda network, _: network.given[1].fill(0.4),
         lambda network, _: network.nodes[1].output.fill(-0.5),
+        lambda network, _: network.limits.update(top=0.95),
         lambda _, monkeypatch: monkeypatch.setitem(globals(), "gain", -1.0),
     ],
 )

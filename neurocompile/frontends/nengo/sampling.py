@@ -73,7 +73,7 @@ class Sampler:
 
     def still_gives(self, points: Any, values: Any) -> bool:
         """A few points do for a function that reads nothing which can change in place."""
-        chosen = slice(None if self.reach.objects else CHECKED_POINTS)
+        chosen = slice(None if self.reach.can_change else CHECKED_POINTS)
         with suppress(Exception):
             return not self.reach.has_effects and np.array_equal(
                 self.at(points[chosen]), values[chosen]

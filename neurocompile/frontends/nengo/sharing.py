@@ -48,6 +48,11 @@ class Reach:
     def has_effects(self) -> bool:
         return self.writes or bool(self.assigned)
 
+    @property
+    def can_change(self) -> bool:
+        """In place. A network or one of its members may hold anything, and is not looked into."""
+        return bool(self.objects) or any(isinstance(item, DECLARATIONS) for item in self.met)
+
     def meets(self, other: "Reach") -> bool:
         return bool(
             ((self.writes or other.writes) and self.objects & other.objects)
