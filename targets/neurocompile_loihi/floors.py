@@ -1,7 +1,7 @@
 """Watches for trained neurons that wake too early, because a core's voltages have a floor.
 
-The model's voltages have none. A neuron that has lain on the floor has less far to climb, which
-changes nothing until it is back at zero.
+The model's voltages have none. A neuron that has lain on the floor has a lead over its model, which
+changes nothing until it is back at zero. From then on it is in doubt, until a leak ends that lead.
 """
 
 from collections.abc import Sequence
@@ -12,13 +12,15 @@ from numba import njit
 from numpy.typing import NDArray
 
 from neurocompile.errors import RunError
+from neurocompile.maths.arrays import Array
 from neurocompile.target import State
 
-from .ragged import starts_of
+from .ragged import Ints, starts_of
 
-ABOVE, SUNK, WOKEN = range(3)
-# The share of a layer that may wake early. Rounded weights change its spikes more than that does.
-TOLERATED = 0.01
+# The share of a layer that may be in doubt. Rounded weights change its spikes more than that does.
+# With a leak it is the mean over the run, and a shorter run counts as one of so many steps.
+TOLERATED, LEAST_STEPS = 0.01, 1000
+LEAST_LEAD = 1.0  # thresholds
 
 
 @dataclass(frozen=True)
@@ -29,23 +31,25 @@ class Floor:
     size: int
     vmin: int
     depth: int
+    keep: float = 1.0  # the most of its voltage that one of its neurons keeps in a step
 
 
 class FloorWatch:
     def __init__(self, floors: Sequence[Floor]) -> None:
         self._floors = floors
         self._starts = starts_of([floor.size for floor in floors])
-        self._vmins = np.array([floor.vmin for floor in floors], np.int32)
-        self._marks = np.full(self._starts[-1], ABOVE, np.uint8)
+        self._numbers = np.array([(floor.vmin, floor.depth, floor.keep) for floor in floors], float)
+        self._leads, self._tallies = np.zeros(self._starts[-1]), np.zeros((len(floors), 2))
 
     @property
     def state(self) -> State:
         """The live arrays."""
-        return {"floor marks": self._marks} if self._floors else {}
+        return {"floor leads": self._leads, "floor tallies": self._tallies} if self._floors else {}
 
     def check(self, voltages: NDArray[np.int32]) -> None:
         """The last columns of `voltages` are those of the groups, side by side."""
-        if self._floors and (index := mark(voltages, self._starts, self._vmins, self._marks)) >= 0:
+        arrays = self._numbers, self._starts, self._leads, self._tallies
+        if self._floors and (index := count_doubtful(voltages, *arrays)) >= 0:
             floor = self._floors[index]
             raise RunError(
                 f"{floor.part}: its voltages fell to Loihi's floor, {floor.depth:,} thresholds "
@@ -55,23 +59,29 @@ class FloorWatch:
 
 
 @njit(cache=True, nogil=True)
-def mark(
-    voltages: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    vmins: NDArray[np.int32],
-    marks: NDArray[np.uint8],
+def count_doubtful(
+    voltages: NDArray[np.int32], floors: Array, starts: Ints, leads: Array, tallies: Array
 ) -> int:
-    """Move each neuron's mark on. Give a group in which too many have woken, or -1."""
-    first_column = voltages.shape[1] - len(marks)
-    for group, vmin in enumerate(vmins):
+    """Give a group that is in too much doubt, or -1. A lead is negative until its neuron wakes.
+
+    A row of `floors` is (vmin, depth, keep), and one of `tallies` (steps, steps in doubt).
+    """
+    first_column = voltages.shape[1] - len(leads)
+    for group, tally in enumerate(tallies):
+        vmin, depth, keep = floors[group]
         start, stop = starts[group], starts[group + 1]
-        own = marks[start:stop]
+        own = leads[start:stop]
         for tick in range(len(voltages)):
-            row = voltages[tick, first_column + start : first_column + stop]
+            row, in_doubt = voltages[tick, first_column + start : first_column + stop], 0
             for i in range(len(own)):
-                own[i] += ((own[i] == ABOVE) & (row[i] <= vmin)) | (
-                    (own[i] == SUNK) & (row[i] >= 0)
-                )
-        if np.sum(own == WOKEN) > TOLERATED * len(own):
-            return group
+                lead = own[i] * keep if abs(own[i]) > LEAST_LEAD else 0.0
+                if row[i] <= vmin:  # The model might have sunk as far again.
+                    lead = depth if lead > 0 else -depth
+                own[i] = abs(lead) if row[i] >= 0 else lead
+                in_doubt += own[i] > 0 and (row[i] >= 0 or keep == 1)
+            share = in_doubt / len(own)
+            tally[0], tally[1] = tally[0] + 1, tally[1] + share
+            # With no leak, doubt lasts.
+            if (share if keep == 1 else tally[1] / max(tally[0], LEAST_STEPS)) > TOLERATED:
+                return group
     return -1

@@ -68,7 +68,13 @@ class Decoding:
         from_voltages = assemble(shape, voltages)
         probed = used_rows(from_voltages)
         floors = {
-            group.name: Floor(group.origin.part, group.neurons, own.vmin, U_LIMIT // own.vth)
+            group.name: Floor(
+                group.origin.part,
+                group.neurons,
+                own.vmin,
+                U_LIMIT // own.vth,
+                1 - 1 / own.membrane.memory,
+            )
             for group in circuit.all(NeuronGroup)
             if can_reach_floor(circuit, group, own := scales[group.name])
         }

@@ -38,8 +38,9 @@ LEAST_VTH = 16 * VTH_STEP
 # below zero. More room leaves a lower threshold, and so coarser weights.
 LEAKY_DEPTH, DEPTH, MOST_DEPTH = 32, 128, 1024
 LEAKY_MEMORY = 100  # steps
-# The share of a group's range that rounding may take. A loop adds such losses up.
-MOST_LOSS, MOST_LOSS_IN_A_LOOP = 0.05, 0.005
+# The share of a group's range that rounding may take. A loop loses it anew in each time constant
+# of its filter, so there the bound is on the loss in a second, or in ten rounds if that is sooner.
+MOST_LOSS, MOST_ROUNDS = 0.05, 10
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,11 @@ class Scale:
             )
         scale = replace(scale, vth=vth, vmin=vmin)
         if own and is_tuned(group):
-            check_filter_loss(circuit, group, scale)
+            check_filter_loss(circuit, group, scale, own.tau)
         return scale
 
 
-def check_filter_loss(circuit: Graph, group: NeuronGroup, scale: Scale) -> None:
+def check_filter_loss(circuit: Graph, group: NeuronGroup, scale: Scale, tau: float) -> None:
     """A filter rounds toward zero, and so loses half a unit of what arrives in each step."""
     loss = 0.5 / scale.in_q / max(np.median(group.gain) / group.reach, 1e-9)
     feeds_itself = any(
@@ -120,7 +121,8 @@ def check_filter_loss(circuit: Graph, group: NeuronGroup, scale: Scale) -> None:
         for edge in circuit.edges_into(group.name)
     )
     in_loop = feeds_itself or group.frequency is not None
-    if loss > (MOST_LOSS_IN_A_LOOP if in_loop else MOST_LOSS):
+    rounds = np.clip(1 / tau, 1, MOST_ROUNDS) if in_loop else 1
+    if rounds * loss > MOST_LOSS:
         raise TargetError(
             f"{group.origin}: its filter would lose {loss:.1%} of its range to Loihi's rounding"
             f"{', each time round its loop' if in_loop else ''}.\n"

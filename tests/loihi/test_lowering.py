@@ -146,6 +146,17 @@ def test_a_loop_that_rounding_would_drain_is_refused():
         nc.compile(model, "loihi")
 
 
+def test_a_slow_loop_may_lose_more_in_each_round():
+    model = nc.Model(dt=0.0001)
+    x = model.population("x", 200, radius=1)
+    model.connect(model.input("u", range=2), x, synapse=0.3, transform=0.3)
+    model.connect(x, x, synapse=0.3)
+    model.probe("out", x, synapse=0.02)
+    pulse = np.repeat([2.0, 0.0], [3000, 7000])
+    out = nc.compile(model, "loihi").run(inputs={"u": pulse})["out"]
+    assert out[-1000:].mean() == pytest.approx(0.6, abs=0.03)
+
+
 def test_a_voltage_cannot_pass_between_neurons():
     model = nc.Model()
     fed(model, model.population("a", 5).voltage[0], "b")

@@ -83,3 +83,20 @@ def test_a_deeply_inhibited_neuron_wakes_on_time_or_stops_the_run():
     np.testing.assert_array_equal(inhibited("loihi", 100), wanted)
     with pytest.raises(nc.RunError, match=r"IF node.*floor.*wake too early.*\nRun"):
         inhibited("loihi", 400)
+
+
+def test_a_leaky_neuron_may_touch_the_floor_now_and_then():
+    """Each bout of inhibition takes the model to -60, past the floor. It is soon forgotten."""
+    one = np.ones(1)
+    neuron = nir.LIF(tau=0.01 * one, r=10 * one, v_leak=0 * one, v_threshold=one)
+    graph = nir.NIRGraph.from_list(nir.Linear(np.array([[-0.25] * 24 + [0.25]])), neuron)
+
+    def spikes(target, period):
+        rows = np.ones((6000, 25))
+        rows[np.arange(6000) % period < period - 50, :24] = 0
+        rows = np.roll(rows, period // 2, axis=0)
+        return nc.compile(graph, target, dt=DT).run(inputs={"input": rows})["output"].sum()
+
+    assert spikes("loihi", 6000) == pytest.approx(spikes("reference", 6000), rel=0.005)
+    with pytest.raises(nc.RunError, match="wake too early"):
+        spikes("loihi", 100)
