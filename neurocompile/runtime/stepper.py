@@ -20,7 +20,7 @@ from neurocompile.ir.stateful import recorded_type
 from neurocompile.ir.values import Box, Origin
 from neurocompile.maths.arrays import Array
 from neurocompile.memory import require_memory
-from neurocompile.runtime.checkpoints.digest import digest
+from neurocompile.runtime.checkpoints.digest import digest, digest_of
 from neurocompile.runtime.checkpoints.file import Checkpoint
 from neurocompile.runtime.checkpoints.functions import host_states, restore_hosts
 from neurocompile.runtime.feed import Feed, is_finite, require_steps
@@ -160,7 +160,8 @@ class Stepper:
         saved = Checkpoint.read(state) if isinstance(state, str | os.PathLike) else state
         saved = saved if isinstance(saved, Checkpoint) else Checkpoint(saved)
         state, before = saved.state, self.device.state()
-        if not fits(state, before) or (saved.circuit and saved.circuit != self._digest):
+        is_own = saved.circuit in (None, self._digest) or saved.circuit == digest_of(self.circuit)
+        if not (is_own and fits(state, before)):
             raise InputError(
                 "that state belongs to another program.\n"
                 "Restore it on the same model, compiled for the same target with the same seed."

@@ -17,8 +17,13 @@ IMMATERIAL = {"origin", "origins", "notes", "signal", "function"}
 
 def digest(circuit: Graph) -> str:
     """The same for a saved and a fresh program, and in releases that add fields with defaults."""
+    return digest_of(Graph(**{name: getattr(circuit, name) for name in stored_fields(Graph)}))
+
+
+def digest_of(value: Any) -> str:
+    """As its own class. Checkpoints of imported graphs may hold this form."""
     summary = hashlib.sha256()
-    for part in material(circuit):
+    for part in material(value):
         summary.update(part)
     return summary.hexdigest()
 
