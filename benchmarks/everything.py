@@ -198,12 +198,15 @@ def ratio_row(label: str, slower: float, quicker: float, goal: float) -> Row:
 
 
 def compile_rows(folder: Path) -> Iterator[Row]:
-    for label, shape in (("4,000 neurons", (1, 4000)), ("1,000 x 50", (1000, 50))):
-        model, network = workloads.chain(*shape)
+    for label, (model, network), goal in (
+        ("4,000 neurons", workloads.chain(1, 4000), 2),
+        ("1,000 x 50", workloads.chain(1000, 50), 2),
+        ("200 loops of 50", workloads.integrators(200, 50), 1),
+    ):
         peer = timed(nengo_build(network))
         for fidelity in ("literal", "intent"):
             fresh = timed(partial(nc.compile, model, fidelity=fidelity, cache=False))
-            yield ratio_row(f"{label}, {fidelity}", peer, fresh, 2)
+            yield ratio_row(f"{label}, {fidelity}", peer, fresh, goal)
 
 
 def again_rows(folder: Path) -> Iterator[Row]:

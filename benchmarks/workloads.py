@@ -46,6 +46,21 @@ def chain(count: int, neurons: int, dimensions: int = 1) -> tuple[nc.Model, neng
     return model, network
 
 
+def integrators(count: int, neurons: int) -> tuple[nc.Model, nengo.Network]:
+    model = nc.Model("integrators", seed=3)
+    u = model.input("u", 1, 0.2)
+    with nengo.Network(seed=3) as network:
+        source = nengo.Node(0.2)
+        for index in range(count):
+            own, twin = model.population(f"sum {index}", neurons), nengo.Ensemble(neurons, 1)
+            for connect, start, end in ((model.connect, u, own), (nengo.Connection, source, twin)):
+                connect(start, end, transform=0.1, synapse=0.1)
+                connect(end, end, synapse=0.1)
+            model.probe(f"out {index}", own)
+            nengo.Probe(twin)
+    return model, network
+
+
 def plant_network(scale: int) -> nengo.Network:
     """A controller, with its plant in Python."""
     with nengo.Network(seed=3) as network:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate, chain, repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -76,8 +76,9 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
     # Each solve keeps to one thread and owes nothing to another, so results stay the same.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_SOLVES_AT_ONCE)) as pool:
         each = pool.map if len(lots) > 1 else map
-        solutions = list(chain(*each(partial(solve_lot, graph, context), lots)))
-    solutions = [(refine_decoders(graph, context, *each), each[1]) for each in solutions]
+        first_fits = list(chain(*each(partial(solve_lot, graph, context), lots)))
+    # This calls the user's functions, and so stays on the main thread.
+    solutions = [(refine_decoders(graph, context, g, picks), picks) for g, picks in first_fits]
     edges = {edge: edge for edge in graph.edges}
     for group, picks in solutions:
         for edge in picks:
@@ -94,11 +95,10 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
 
 
 def lots_of(groups: list[NeuronGroup]) -> list[list[NeuronGroup]]:
-    lots = defaultdict(list)
-    for group, before in zip(
-        groups, accumulate((g.neurons for g in groups), initial=0), strict=False
-    ):
-        lots[before // NEURONS_PER_LOT].append(group)
+    lots, neurons = defaultdict(list), 0
+    for group in groups:
+        lots[neurons // NEURONS_PER_LOT].append(group)
+        neurons += group.neurons
     return list(lots.values())
 
 
