@@ -8,6 +8,7 @@ process, on one thread, with its cache of decoders where ours is on. Memory is t
 and NumPy allocate.
 """
 
+import logging
 import os
 import shutil
 import subprocess
@@ -31,7 +32,7 @@ from benchmarks import htm_speed, lanes, workloads
 from benchmarks.speed_models import convolution
 from benchmarks.stock_loihi import nengo_loihi, working_builder
 from benchmarks.tables import Row, Table, print_tables
-from neurocompile.cache import living
+from neurocompile.cache import CIRCUITS, living, trim
 
 TARGETS = ("reference", "brian2", "loihi")
 SCALES, MOST_GROWTH = (1, 10), 12
@@ -210,6 +211,11 @@ def compile_rows(folder: Path) -> Iterator[Row]:
 
 
 def again_rows(folder: Path) -> Iterator[Row]:
+    def from_nothing(model: nc.Model) -> None:
+        living.clear()
+        trim(CIRCUITS, 0)
+        nc.compile(model)
+
     def from_file(model: nc.Model) -> None:
         living.clear()
         nc.compile(model)
@@ -219,7 +225,7 @@ def again_rows(folder: Path) -> Iterator[Row]:
         "1,000 x 50": workloads.chain(1000, 50)[0],
     }
     for label, model in (models | {"lanes": lanes.build(10)}).items():
-        first = timed(partial(nc.compile, model, cache=False))
+        first = timed(partial(from_nothing, model))
         yield ratio_row(label, first, timed(partial(nc.compile, model)), 10)
         yield ratio_row("  in a later process", first, timed(partial(from_file, model)), 10)
 
@@ -276,6 +282,7 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - set(TABLES):
         sys.exit(f"There is no table {min(unknown)!r}. There are: {', '.join(TABLES)}.")
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        logging.getLogger("neurocompile").disabled = True  # It tells of each first build.
         os.environ["NEUROCOMPILE_CACHE"] = str(Path(folder) / "cache")
         chosen = (TABLES[name] for name in names or TABLES)
         return print_tables(Table(title, top, rows(Path(folder))) for title, top, rows in chosen)

@@ -1,4 +1,4 @@
-"""The reference engine's inner loop. Arrays drive it, so one compiled copy runs every model."""
+"""The reference engine's inner loop. Arrays drive it, so no model needs a compile of its own."""
 
 from typing import Any, NamedTuple
 
@@ -154,7 +154,7 @@ def run(
     instructions: Indices,
     linear: Linear,
     neurons: Neurons,
-    plasticity: Plasticity,
+    plasticity: Plasticity | None,
     signals: Array,
     probed: Indices,
     arrivals: Indices,
@@ -185,13 +185,15 @@ def run(
                     run_block(neurons, block, signals)
             elif kind == ADD_UP:
                 add_up(neurons, first, last, signals)
-            elif kind == PLASTIC:
-                run_plastic(plasticity.entries[first], signals)
-            elif kind == LEARN:
-                for entry in range(first, last):
-                    run_lesson(plasticity.entries[entry], plasticity.constants, signals)
             elif kind == READ_INPUTS:
                 copy(inputs[step], signals[1:])
-            else:
+            elif kind == RECORD:
                 for i in range(len(probed)):
                     outputs[step, i] = signals[uint64(probed[i])]
+            # Given None, Numba leaves the rules out, which are a third of its time to compile.
+            elif plasticity is not None:
+                for entry in range(first, last):
+                    if kind == PLASTIC:
+                        run_plastic(plasticity.entries[entry], signals)
+                    else:
+                        run_lesson(plasticity.entries[entry], plasticity.constants, signals)

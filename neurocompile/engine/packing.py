@@ -29,7 +29,7 @@ Instruction = tuple[int, int, int]
 
 class Packed(NamedTuple):
     linear: Linear
-    plasticity: kernel.Plasticity
+    plasticity: kernel.Plasticity | None
     blocks: NDArray[Any]
     places: Indices
     constants: Array
@@ -126,11 +126,13 @@ def fresh_neurons(netlist: Netlist, packed: Packed, float_type: type) -> kernel.
     )
 
 
-def pack_plasticity(netlist: Netlist) -> kernel.Plasticity:
+def pack_plasticity(netlist: Netlist) -> kernel.Plasticity | None:
     """The lessons, and after them the stages."""
     lessons = netlist.lessons
     stages = [lesson.stage for lesson in lessons]
     stages += [stage for stage in netlist.stages if isinstance(stage, PlasticStage)]
+    if not stages:
+        return None
     entries = np.zeros(len(stages), kernel.PLASTIC_ENTRY)
     for entry, stage in zip(entries, stages, strict=True):
         entry["rows"], entry["columns"] = stage.node.size_out, stage.node.size_in

@@ -23,8 +23,8 @@ MOST_THREADS = 256
 # Threads take longer to start than fewer steps do.
 FEWEST_SHARED_STEPS = 8
 
-# The kernel for each float type. Called directly, it spares Numba a look at every argument.
-KERNELS: dict[type, Callable[..., None]] = {}
+# By float type, and whether it learns. Called directly, it spares Numba a look at every argument.
+KERNELS: dict[tuple[type, bool], Callable[..., None]] = {}
 
 
 def thread_count(threads: object) -> int:
@@ -77,11 +77,11 @@ class ReferenceDevice:
         self._signals = netlist.signals.copy()
         self._step = np.zeros((), np.int64)
         self._common = packed.plasticity, self._signals, self._probed, np.zeros(1, np.int64)
-        if float_type not in KERNELS:
+        if (variant := (float_type, packed.plasticity is not None)) not in KERNELS:
             table, rows = self._stretches[0][0], np.zeros((0, 0))
             sample = table, self._linear, self._neurons, *self._common, rows, rows, 0, 0
-            KERNELS[float_type] = kernel.run.compile(tuple(map(typeof, sample)))
-        self._run = KERNELS[float_type]
+            KERNELS[variant] = kernel.run.compile(tuple(map(typeof, sample)))
+        self._run = KERNELS[variant]
         for _, stage in self._stretches:
             if stage:
                 calls.begin(stage.node)
