@@ -1,8 +1,10 @@
 """The reference target, which defines what a circuit does."""
 
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ FLOAT_TYPES = {"exact": np.float64, "fast": np.float32}
 MOST_THREADS = 256
 # Threads take longer to start than fewer steps do.
 FEWEST_SHARED_STEPS = 8
+STAGGER = 1e-4  # seconds
 
 # By float type, and whether it learns. Called directly, it spares Numba a look at every argument.
 KERNELS: dict[tuple[type, bool], Callable[..., None]] = {}
@@ -108,17 +111,21 @@ class ReferenceDevice:
                 if len(instructions):
                     run(instructions, *arrays, step, step + 1)
                 if stage:
-                    time = (done + step + 1) * dt
-                    signals[stage.writes] = calls.call(stage.node, time, signals[stage.reads])
+                    now = (done + step + 1) * dt
+                    signals[stage.writes] = calls.call(stage.node, now, signals[stage.reads])
 
     def _advance_in_threads(self, rest: tuple[Any, ...]) -> None:
-        def arguments(share: Indices) -> tuple[Any, ...]:
+        def work(rank: int, share: Indices) -> None:
             own = {name: getattr(self._neurons, name).copy() for name in ("scratch", "fired")}
-            return share, self._linear, self._neurons._replace(**own), *rest
+            neurons = self._neurons._replace(**own)
+            # Threads that start together often share a core, and then stay there. One that wakes
+            # while the others are busy is given a free one.
+            time.sleep(STAGGER * (rank + 1))
+            self._run(share, self._linear, neurons, *rest)
 
         def lead() -> None:
             with ThreadPoolExecutor(len(self._shares)) as team:
-                list(team.map(lambda share: self._run(*arguments(share)), self._shares))
+                list(team.map(work, count(), self._shares))
 
         # Ctrl-C strikes only the main thread. Started from another, the team is never left short.
         with ThreadPoolExecutor(1) as leader:
