@@ -22,6 +22,7 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
+from threadpoolctl import threadpool_limits
 
 import neurocompile as nc
 from benchmarks.space import FIRST_SEED, example
@@ -156,4 +157,5 @@ def tables() -> Iterator[Table]:
 
 
 if __name__ == "__main__":
+    threadpool_limits(1)
     sys.exit(print_tables(tables()))

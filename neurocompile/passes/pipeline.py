@@ -4,12 +4,10 @@ import gc
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
-
-from threadpoolctl import ThreadpoolController
 
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.verify import verify
+from neurocompile.maths.threads import one_thread
 from neurocompile.memory import within_memory
 from neurocompile.passes.add_hops import add_hops
 from neurocompile.passes.amplify_controls import amplify_controls
@@ -104,11 +102,6 @@ def stages(graph: Graph, passes: Sequence[Pass], context: Context) -> Iterator[t
         yield apply.__name__, graph
 
 
-@cache
-def thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Passes make many objects and few cycles. Looking for those would take a sixth of the time."""
@@ -125,8 +118,7 @@ def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
     with (
         within_memory(f"model '{graph.name}'", "Make it smaller"),
         collector_paused(),
-        # One thread: results then do not depend on the number of cores, and the matrices are small.
-        thread_pools().limit(limits=1),
+        one_thread(),  # Results then do not depend on the number of cores.
     ):
         last = deque(stages(graph, passes, context), maxlen=1)
     return last[0][1] if last else graph

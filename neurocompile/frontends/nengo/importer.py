@@ -1,6 +1,7 @@
 """Imports a network: builds its parameters and translates it, unless that was just done."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -22,9 +23,11 @@ from neurocompile.ir.require import require_count, require_positive
 from neurocompile.ir.sizes import PER_NEURON, PER_WEIGHT, require_numbers
 from neurocompile.ir.streams import Stream
 from neurocompile.ir.values import Origin
+from neurocompile.maths.threads import one_thread
 from neurocompile.memory import require_memory
 
 MOST_NEURONS_KEPT = 200_000
+FEWEST_NEURONS_FOR_THREADS = 2500  # in one ensemble
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +103,9 @@ def built(
     origins = Names(network).origins
     require_room(network, origins)
     parameters = Parameters(network, model, origins)
-    parameters.build(progress or Progress(), caches_all)
+    largest = max((ensemble.n_neurons for ensemble in network.all_ensembles), default=0)
+    with one_thread() if largest < FEWEST_NEURONS_FOR_THREADS else nullcontext():
+        parameters.build(progress or Progress(), caches_all)
     return parameters
 
 

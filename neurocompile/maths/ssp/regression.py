@@ -1,8 +1,8 @@
 """Bayesian linear regression over pointers: a Gaussian process whose cost does not grow."""
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
-from scipy.linalg.blas import dger
 
 from neurocompile.errors import InputError
 from neurocompile.maths.arrays import Array
@@ -10,6 +10,14 @@ from neurocompile.maths.ssp import checks
 from neurocompile.maths.ssp.space import SspSpace, as_space
 
 MOST_SIZE = 8193  # it keeps a square matrix
+
+
+@njit(cache=True)
+def subtract_outer(matrix: Array, left: Array, right: Array) -> None:
+    """SciPy has this, but its BLAS threads and NumPy's would take turns to starve each other."""
+    for row in range(len(left)):
+        for column in range(len(right)):
+            matrix[row, column] -= left[row] * right[column]
 
 
 class Regression:
@@ -39,7 +47,7 @@ class Regression:
         deviation = np.sqrt(spread @ spread + self.noise**2)
         lost = self._root @ spread / deviation
         self.weights += lost * ((value - pointer @ self.weights) / deviation)
-        self._root = dger(-1 / (deviation + self.noise), lost, spread, a=self._root, overwrite_a=1)
+        subtract_outer(self._root.T, spread / (deviation + self.noise), lost)
         return lost
 
     def predict(self, points: ArrayLike) -> tuple[Array, Array]:
