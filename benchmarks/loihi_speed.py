@@ -58,6 +58,10 @@ def timed(work: Callable[..., Outcome], *arguments: Any) -> tuple[float, Outcome
     return time.perf_counter() - began, outcome
 
 
+def compile_afresh(model: nc.Model) -> nc.Program:
+    return compile_model(model, "loihi", cache=False)
+
+
 def in_fresh_process(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """So that nothing which an earlier compile left in memory counts, or helps."""
     with ProcessPoolExecutor(1, get_context("spawn"), threadpool_limits, (1,)) as pool:
@@ -103,7 +107,7 @@ def core_rows() -> Iterator[Row]:
 
 
 def time_our_compile() -> float:
-    return timed(compile_model, bank(SEED).model, "loihi")[0]
+    return timed(compile_afresh, bank(SEED).model)[0]
 
 
 def time_stock_builder() -> float:
@@ -119,7 +123,7 @@ def compile_rows(repeats: int) -> Iterator[Row]:
 
 def measure_costs(neurons: int, steps: int | None) -> Costs:
     case = bank(SEED, neurons // POPULATION_SIZE, POPULATION_SIZE)
-    compile_seconds, program = timed(compile_model, case.model, "loihi")
+    compile_seconds, program = timed(compile_afresh, case.model)
     run_seconds, _ = timed(partial(program.run, inputs={"u": case.u[:steps]}))
     return Costs(compile_seconds, run_seconds, resident(Path("/proc/self"), "VmHWM") / 1e9)
 

@@ -73,9 +73,10 @@ def solve_decoders(graph: Graph, context: Context) -> Graph:
     # Once it has freed a block this large, the C library reuses smaller ones. Without that, each
     # solve would spend a third of its time asking the system for fresh pages.
     np.empty(REUSED_BYTES, np.uint8)
-    # Each solve keeps to one thread and owes nothing to another, so results stay the same.
+    # Each solve keeps to one thread and owes nothing to another, so results stay the same. Literal
+    # ones are too short to gain by threads, which would only double their memory.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_SOLVES_AT_ONCE)) as pool:
-        each = pool.map if len(lots) > 1 else map
+        each = pool.map if len(lots) > 1 and not context.is_literal else map
         first_fits = list(chain(*each(partial(solve_lot, graph, context), lots)))
     # This calls the user's functions, and so stays on the main thread.
     solutions = [(refine_decoders(graph, context, g, picks), picks) for g, picks in first_fits]
