@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -40,9 +41,14 @@ from neurocompile.ir.nodes import (
 from neurocompile.ir.synapses import discretise
 from neurocompile.maths.arrays import Array, Indices, Piece, assemble, diagonal
 
+# Of the circuits that are alive. The cache of compiles stores and restores these too.
+netlists: WeakKeyDictionary[Graph, Netlist] = WeakKeyDictionary()
+
 
 def schedule(circuit: Graph) -> Netlist:
-    return Scheduler(with_even_currents(circuit)).netlist()
+    if circuit not in netlists:
+        netlists[circuit] = Scheduler(with_even_currents(circuit)).netlist()
+    return netlists[circuit]
 
 
 def with_even_currents(circuit: Graph) -> Graph:

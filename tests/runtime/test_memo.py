@@ -143,3 +143,10 @@ def test_a_changed_training_function_is_seen(compiles):
 
     compiles(trained_at(30))
     np.testing.assert_array_equal(compiles(trained_at(40)), compiles(trained_at(40), cache=False))
+
+
+@pytest.mark.parametrize("target", ["reference", "brian2"])
+def test_a_recalled_circuit_is_not_scheduled_again(compiles, monkeypatch, target):
+    first = compiles(channel(host=lambda t, x: 2 * x), target)
+    monkeypatch.setattr("neurocompile.engine.schedule.Scheduler", None)
+    np.testing.assert_array_equal(compiles(channel(host=lambda t, x: -2 * x), target), -first)

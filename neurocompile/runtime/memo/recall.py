@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from neurocompile import cache
+from neurocompile.engine.schedule import netlists
 from neurocompile.errors import Error
 from neurocompile.ir.graph import Graph
 from neurocompile.ir.nodes import Input, Lti, Map, Population
@@ -98,13 +99,16 @@ def recalled(
         entry = path and from_bytes(path.read_bytes(), code)
     if not entry:
         return None
-    circuit, stored, exchanges = entry
+    circuit, netlist, stored, exchanges = entry
+    if netlist:
+        netlists[circuit] = netlist
     return Program(graph, circuit, settings, stored) if transcript.confirms(exchanges) else None
 
 
 def write(key: str, program: Program, code: Sequence[Any], transcript: Transcript) -> None:
     # A fresh copy of the circuit leaves behind the indices that it has built.
-    entry = replace(program.circuit), program.stored, transcript.exchanges
+    circuit, netlist = replace(program.circuit), netlists.get(program.circuit)
+    entry = circuit, netlist, program.stored, transcript.exchanges
     # Without an entry, the next compile is only slower.
     with suppress(Error, pickle.PicklingError, TypeError):
         if len(data := to_bytes(entry, code)) < cache.SIZE_LIMIT / 4:
