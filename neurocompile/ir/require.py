@@ -16,7 +16,8 @@ def require(holds: Any, origin: Origin, fault: str, way_out: str) -> None:
 
 
 def require_finite(origin: Origin, field: str, values: Any) -> None:
-    if not np.isfinite(values).all():
+    is_finite = np.isfinite(values)
+    if np.count_nonzero(is_finite) < is_finite.size:  # On a few numbers, all() is much slower.
         raise ModelError(f"{origin}: {field} holds NaN or infinity.\nUse finite numbers.")
 
 

@@ -214,8 +214,8 @@ def _(node: NeuronGroup) -> None:
     in_order = edges == [*(cluster.start for cluster in node.clusters), node.neurons]
     require(in_order, origin, "its clusters do not tile its neurons", damaged)
     for field, size in (("dimensions", node.dimensions), ("outputs", len(node.offset))):
-        served = np.sort(np.concatenate([getattr(cluster, field) for cluster in node.clusters]))
-        tiled = np.array_equal(served, np.arange(size))
+        served = [index for cluster in node.clusters for index in getattr(cluster, field).tolist()]
+        tiled = sorted(served) == list(range(size))
         require(tiled, origin, f"its clusters do not tile its {field}", damaged)
     for cluster in node.clusters:
         size = cluster.stop - cluster.start

@@ -159,6 +159,8 @@ def sampled(population: Population, tuning: Tuning, graph: Graph, context: Conte
 
 def share_neurons(neurons: int, clusters: tuple[Indices, ...]) -> list[tuple[int, int]]:
     """Each cluster gets two neurons, and of the rest more than its share if it is joint."""
+    if len(clusters) == 1:
+        return [(0, neurons)]
     weights = np.cumsum([0, *(len(members) ** 1.5 for members in clusters)])
     least = min(2, neurons) * np.arange(len(weights))
     bounds = least + np.round((neurons - least[-1]) * weights / weights[-1])
