@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from neurocompile.errors import Error, ModelError
-from neurocompile.passes.pipeline import thread_pools
+from neurocompile.maths.threads import one_thread
 from neurocompile.report.findings import Run
 from neurocompile.runtime.check.trial import Trial
 from neurocompile.runtime.compiler import compile
@@ -33,7 +33,7 @@ def work(study: Study, point: Point) -> Row:
         ONE_AT_A_TIME,
         redirect_stdout(sys.stderr),
         warnings.catch_warnings(record=not sys.warnoptions),
-        thread_pools().limit(limits=1),
+        one_thread(),
     ):
         # Even code that draws from the global generators must not see what ran here before.
         random.seed(point.seed or 0)
