@@ -88,7 +88,7 @@ def commit(linear: Linear, first: int, last: int, signals: Array) -> None:
 class LinearTables:
     """Gathers the tables, stage by stage."""
 
-    def __init__(self, is_spike: NDArray[np.bool_], threads: int = 1) -> None:
+    def __init__(self, is_spike: NDArray[np.bool_], threads: int) -> None:
         self._is_spike, self._threads = is_spike, threads
         # By a stage's first event, the bounds of each thread's. Their rows do not overlap.
         self.event_cuts: dict[int, list[int]] = {}
@@ -134,9 +134,8 @@ class LinearTables:
         sent, cuts = matrix[:, is_sent], [self._counts["events"]]
         for first, last in pairwise(even_cuts(np.diff(sent.indptr) * FIRING_SHARE, self._threads)):
             part = sent[first:last].tocsc().sorted_indices()
-            ends = self._store(start + first + part.indices, part.data) + part.indptr.astype(
-                np.int64
-            )
+            places = start + first + part.indices
+            ends = self._store(places, part.data) + part.indptr.astype(np.int64)
             fields = np.flatnonzero(is_sent), ends[:-1], ends[1:]
             self._append("events", *(field[np.diff(ends) > 0] for field in fields))
             cuts.append(self._counts["events"])

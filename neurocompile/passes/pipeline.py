@@ -1,7 +1,6 @@
 """The passes, in order."""
 
 import gc
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -92,16 +91,6 @@ def pipeline(target: Target) -> list[Pass]:
     return [*SIMPLIFY, *(TO_NEURONS if target.traits.has_neurons else TO_IDEAL), *target.passes]
 
 
-def stages(graph: Graph, passes: Sequence[Pass], context: Context) -> Iterator[tuple[str, Graph]]:
-    """Each pass's name, with the verified graph that it leaves."""
-    verify(graph)
-    for apply in passes:
-        graph, before = apply(graph, context), graph
-        if graph is not before:
-            verify(graph, verified=before)
-        yield apply.__name__, graph
-
-
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Passes make many objects and few cycles. Looking for those would take a sixth of the time."""
@@ -115,10 +104,15 @@ def collector_paused() -> Iterator[None]:
 
 
 def run_passes(graph: Graph, passes: Sequence[Pass], context: Context) -> Graph:
+    """The graph that they leave, verified after each."""
     with (
         within_memory(f"model '{graph.name}'", "Make it smaller"),
         collector_paused(),
         one_thread(),  # Results then do not depend on the number of cores.
     ):
-        last = deque(stages(graph, passes, context), maxlen=1)
-    return last[0][1] if last else graph
+        verify(graph)
+        for apply in passes:
+            graph, before = apply(graph, context), graph
+            if graph is not before:
+                verify(graph, verified=before)
+    return graph

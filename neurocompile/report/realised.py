@@ -1,7 +1,6 @@
 """What the model asked of its filters and neurons, beside what the target gave it."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from neurocompile.ir.neurons import LIF, Discrete
 from neurocompile.ir.nodes import Lti, NeuronGroup, Population
 from neurocompile.ir.values import Uniform
 from neurocompile.maths.arrays import Array
-from neurocompile.passes.pipeline import pipeline, stages
+from neurocompile.passes.pipeline import pipeline, run_passes
 from neurocompile.passes.realise_filters import realise_filters
 from neurocompile.passes.sample_tuning import completed, sample_tuning
 from neurocompile.runtime.check.scoring import smoothing_time
@@ -59,14 +58,15 @@ class Realised:
         if not program.circuit.all(NeuronGroup):
             return cls([], [])
         passes, context = pipeline(program.settings.make_target()), program.settings.context()
-        early = stages(program.graph, passes[: passes.index(realise_filters) + 1], context)
+        tuning, rounding = passes.index(sample_tuning), passes.index(realise_filters)
         try:
-            around = {name: (before, after) for (_, before), (name, after) in pairwise(early)}
+            untuned = run_passes(program.graph, passes[:tuning], context)
+            unrounded = run_passes(untuned, passes[tuning:rounding], context)
+            rounded = run_passes(unrounded, [realise_filters], context)
         except Error as error:  # A saved program has lost the code of its functions.
             return cls([], [], f"the passes cannot be run again: {str(error).splitlines()[0]}")
-        untuned, _ = around[sample_tuning.__name__]
         return cls(
-            time_constants(program.graph, *around[realise_filters.__name__]),
+            time_constants(program.graph, unrounded, rounded),
             [
                 neurons(population, group, program.circuit.dt, context)
                 for population in untuned.all(Population)
